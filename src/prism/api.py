@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from prism.arrays import as_frame, as_mask
 from prism.common.errors import PrismError
 from prism.common.frame import Band, cut_views, mended
-from prism.common.model import Model, run_keys
+from prism.common.model import Job, Model, run_keys
 from prism.common.plan import Cluster, Plan, make_plan
 from prism.common.settings import DEFAULT_PRESET, ENGINES, HARDWARE_ENGINES, PRESETS, Settings
+from prism.common.threads import ordered_map
 
 Progress = Callable[[int, int], None]
 Work = list[tuple[Cluster, Band, Band | None]]  # each cluster, its band, and the band that guides it
@@ -147,9 +148,16 @@ class Corrector:
 
     def _fill(self, work: Work, model: Model) -> None:
         keys = run_keys(self.seed, self.settings)
-        for done, item in enumerate(work, 1):
-            for job, paste in cut_views(*item, model, self.settings):
-                paste([model.run(job, self.settings, key) for key in keys])
+
+        def runs(job: Job) -> list[np.ndarray]:
+            return [model.run(job, self.settings, key) for key in keys]
+
+        def fill(item: tuple[Cluster, Band, Band | None]) -> None:
+            jobs, pastes = zip(*cut_views(*item, model, self.settings), strict=True)
+            for paste, windows in zip(pastes, ordered_map(runs, jobs), strict=True):
+                paste(windows)
+
+        for done, _ in enumerate(ordered_map(fill, work), 1):
             if self.progress:
                 self.progress(done, len(work))
 

@@ -8,7 +8,6 @@ import tifffile
 
 import prism
 from prism.cli import main
-from prism.cli.streaming import ordered_map
 from prism.files.frames import read_frame, write_frame
 
 SHAPE = (48, 64)
@@ -151,13 +150,6 @@ def test_a_png_loads_no_other_formats_library():
         "assert not {'astropy', 'h5py', 'tifffile', 'spectral', 'scipy.io', 'PIL'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_threads_keep_the_order_and_read_little_ahead():
-    numbers = iter(range(100))
-    results = ordered_map(lambda number: -number, numbers, threads=3)
-    assert [next(results) for _ in range(10)] == list(range(0, -10, -1))
-    assert next(numbers) == 13
 
 
 @pytest.mark.parametrize("choice", ["--reference reference.npy", "--preset paper", "--preset realtime"])

@@ -5,7 +5,6 @@ pixels. FILE:NAME picks one array of several. The output's suffix chooses its fo
 """
 
 import argparse
-import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -18,9 +17,10 @@ import numpy as np
 import prism
 from prism.api import model_of
 from prism.cli import file_options, options
-from prism.cli.streaming import ordered_map, progress_bar, together
+from prism.cli.streaming import progress_bar, together
 from prism.common.errors import PrismError
 from prism.common.settings import HARDWARE_ENGINES
+from prism.common.threads import ordered_map, thread_count
 from prism.detect.calibration import Calibration
 from prism.files.calibrations import read_calibration
 from prism.files.colour import grey, luminance
@@ -33,7 +33,6 @@ from prism.files.stack import Stack, size_of
 from prism.hdl.host.plan_file import CorePlan
 from prism.hdl.host.video import is_counts
 
-MAX_THREADS = 8
 PIXELS_IN_FLIGHT = 1 << 23  # frames larger than half of this are repaired one at a time
 
 Bands = tuple[np.ndarray, ...]
@@ -241,7 +240,7 @@ def _open(arguments: argparse.Namespace, plan: CorePlan | None) -> Job:
 
 def _threads(job: Job) -> int:
     rows, columns = job.target.shape
-    return max(min(os.cpu_count() or 1, MAX_THREADS, job.count, PIXELS_IN_FLIGHT // (rows * columns)), 1)
+    return max(min(thread_count(), job.count, PIXELS_IN_FLIGHT // (rows * columns)), 1)
 
 
 def _bands(job: Job, arguments: argparse.Namespace) -> Iterator[Bands]:
