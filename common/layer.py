@@ -27,6 +27,7 @@ class Layer:
     matched: np.ndarray  # whether that match is a usable patch
     priors: Any = None  # the model's own form of this level's priors
     sources: Any = None  # what its search has gathered of the known pixels
+    equations: Any = None  # and its relaxation, of the guide's edges
 
     @classmethod
     def empty(cls, level: Level, dtype: type) -> "Layer":

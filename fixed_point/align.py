@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from prism.common.compiled import helper, kernel
 from prism.common.constants import ALIGN_BIAS, ALIGN_LEVELS, ALIGN_STRIDE
 from prism.common.settings import Settings
 from prism.fixed_point.formats import Formats, formats
-from prism.fixed_point.kernel import helper, kernel, saturate, shift_down
+from prism.fixed_point.kernel import saturate, shift_down
 
 
 def align(
@@ -40,7 +41,7 @@ def _align(
     return shift
 
 
-@helper
+@kernel
 def _gradients(plane: np.ndarray, known: np.ndarray, shift: int, pad: int, f: Formats) -> np.ndarray:
     height, width = plane.shape
     steps = np.zeros((2, height + 2 * pad, width + 2 * pad), np.int8)

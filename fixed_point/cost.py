@@ -1,13 +1,14 @@
-"""The cost of a match in integers.
+"""The cost of a match in integers. A patch is a block of 7 rows, whose first column is spare."""
 
-A patch is 64 lanes, 8 to a row, of which 7×7 carry weight. That is one or two vector registers.
-"""
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from prism.common.layer import BLIND, HOLE, PAD, VOID
+from prism.common.compiled import helper, kernel
+from prism.common.layer import PAD
 from prism.common.level import HALF, PATCH
 from prism.fixed_point import tables
+from prism.fixed_point.blocks import ROW, block, total
 from prism.fixed_point.formats import (
     DEMEAN_FRACTION,
     DISTANCE_BITS,
@@ -20,67 +21,52 @@ from prism.fixed_point.formats import (
     UNIT_COST_FRACTION,
     Formats,
 )
-from prism.fixed_point.kernel import helper, kernel, round_off, saturate
+from prism.fixed_point.kernel import round_off, saturate
 
-ROW = 8
-LANES = ROW * ROW
-TARGET, REFERENCE = range(2)
-SAMPLE, IN_MEAN, WEIGHT = range(3)  # the rows of a site's own patch
+IN_PATCH, IN_MEAN = np.zeros((2, PATCH, ROW), np.int16)
+IN_PATCH[:, 1:] = IN_MEAN[::2, 1::2] = 1
+
+
+class Band(NamedTuple):
+    """The planes of one band, as the cost sees them."""
+
+    samples: np.ndarray
+    present: np.ndarray  # 1 or 0
+    weights: np.ndarray
 
 
 @kernel
 def match_samples(plane: np.ndarray, shift: int, f: Formats) -> np.ndarray:
-    """A plane of values, or of the guide, as the cost sees it."""
-    samples = np.empty(plane.shape, np.int8)
+    """Of a plane of values, or of the guide."""
+    samples = np.empty(plane.shape, np.int16)
     for y in range(plane.shape[0]):
         for x in range(plane.shape[1]):
             samples[y, x] = saturate(plane[y, x] >> shift + f.match_shift, f.match_bits)
     return samples
 
 
-@kernel
-def strips(samples: np.ndarray) -> np.ndarray:
-    """For each column, the 8 samples from it on, row after row. Any patch is then 64 bytes on end."""
-    height, width = samples.shape
-    words = np.zeros((width, height), np.uint64)
-    for y in range(height):
-        word = np.uint64(0)
-        for x in range(width - 1, -1, -1):
-            word = word << np.uint64(8) | np.uint64(np.uint8(samples[y, x]))
-            words[x, y] = word
-    return words.reshape(-1).view(np.int8)
+@helper
+def patch(plane: np.ndarray, y: int, x: int) -> Any:
+    return block(plane, y + PAD - HALF, x + PAD - HALF - 1, PATCH)
 
 
 @helper
-def hold(
-    own: np.ndarray, target: np.ndarray, guide: np.ndarray, flags: np.ndarray, y: int, x: int, f: Formats
-) -> None:
-    """Fills ``own[band, row, lane]`` with the patch centred on (y, x), from planes of match samples."""
-    for a in range(PATCH):
-        for b in range(PATCH):
-            row, column, lane = np.uint64(y + PAD - HALF + a), np.uint64(x + PAD - HALF + b), a * ROW + b
-            flag = flags[row, column]
-            present, seen, in_mean = flag & VOID == 0, flag & BLIND == 0, (a | b) & 1 == 0
-            own[TARGET, SAMPLE, lane], own[REFERENCE, SAMPLE, lane] = target[row, column], guide[row, column]
-            own[TARGET, IN_MEAN, lane], own[REFERENCE, IN_MEAN, lane] = present & in_mean, seen & in_mean
-            own[TARGET, WEIGHT, lane] = present << (0 if flag & HOLE else f.estimate_shift)
-            own[REFERENCE, WEIGHT, lane] = seen
+def hold(band: Band, y: int, x: int) -> tuple[Any, Any, Any]:
+    """A site's own patch: its samples, which of them count in the mean, and their weights."""
+    return (
+        patch(band.samples, y, x),
+        patch(band.present, y, x) * block(IN_MEAN, 0, 0, PATCH),
+        patch(band.weights, y, x) * block(IN_PATCH, 0, 0, PATCH),
+    )
 
 
 @helper
-def distance(own: np.ndarray, band: int, source: np.ndarray, start: int, demean: int) -> int:
-    """Σ weight × |difference − share of the mean difference|, against the patch at ``start``."""
-    # The casts keep the lanes 16 bits wide, which numba would otherwise widen to 64.
-    total = np.int16(0)
-    for lane in range(LANES):
-        difference = np.int16(source[np.uint64(start + lane)] - own[band, SAMPLE, lane])
-        total = np.int16(total + np.int16(difference * own[band, IN_MEAN, lane]))
-    mean = np.int16(round_off(total * demean, MEAN_SHIFT + DEMEAN_FRACTION))
-    cost = np.int32(0)
-    for lane in range(LANES):
-        difference = np.int16(source[np.uint64(start + lane)] - own[band, SAMPLE, lane] - mean)
-        cost = np.int32(cost + np.int32(np.int16(abs(difference)) * own[band, WEIGHT, lane]))
-    return int(cost)
+def distance(own: tuple[Any, Any, Any], source: Any, demean: int) -> int:
+    """Σ weight × |difference − share of the mean difference|. Four terms, each under 2¹³, fit a lane."""
+    samples, in_mean, weights = own
+    difference = source - samples
+    mean = round_off(total(difference * in_mean) * demean, MEAN_SHIFT + DEMEAN_FRACTION)
+    return total(abs(difference - mean) * weights)
 
 
 @helper
@@ -107,10 +93,10 @@ def texture(sites: np.ndarray, row: int, column: int, label: int) -> int:
 
 @helper
 def neighbourhood(dy: int, dx: int, neighbours: np.ndarray) -> int:
-    total = 0
+    cost = 0
     for index in range(len(neighbours)):
-        total += NEIGHBOUR_COSTS[_apart(dy, neighbours[index, 0]), _apart(dx, neighbours[index, 1])]
-    return total
+        cost += NEIGHBOUR_COSTS[_apart(dy, neighbours[index, 0]), _apart(dx, neighbours[index, 1])]
+    return cost
 
 
 @helper

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from prism.common.compiled import helper, kernel, place
 from prism.common.layer import PAD, Layer
 from prism.common.level import HALF
 from prism.common.schedule import Step
 from prism.common.settings import Settings
 from prism.fixed_point.formats import Formats, formats
-from prism.fixed_point.kernel import helper, kernel, saturate
+from prism.fixed_point.kernel import saturate
 
 
 def slope(layers: Sequence[Layer], step: Step, settings: Settings) -> None:
@@ -40,9 +41,10 @@ def patch_slope(value: np.ndarray, guide: np.ndarray, y: int, x: int, f: Formats
     for across in (-HALF, 0, HALF):
         for along in (-HALF, 0):
             for a, b, down, right in ((y + along, x + across, HALF, 0), (y + across, x + along, 0, HALF)):
-                before = saturate(value[a, b] >> f.guide_shift, f.guide_bits)
-                after = saturate(value[a + down, b + right] >> f.guide_shift, f.guide_bits)
-                step = guide[a + down, b + right] - guide[a, b]
+                one, other = place(a, b), place(a + down, b + right)
+                before = saturate(value[one] >> f.guide_shift, f.guide_bits)
+                after = saturate(value[other] >> f.guide_shift, f.guide_bits)
+                step = guide[other] - guide[one]
                 product += (after - before) * step
                 energy += step * step
     size = min(abs(product) * f.slope_share // energy, (1 << f.slope_bits - 1) - 1)
