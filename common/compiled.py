@@ -25,8 +25,11 @@ _FOLDER = f"kernels/{_sources_digest()}"
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compiles on first call, keeps the result in the user's cache, and runs without the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    """Compiles on first call, keeps the result in the user's cache, and runs without the GIL.
+
+    Sums of floats may be taken in any order, which lets them vectorise.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc"})(function)
     users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     with suppress(PrismError, RuntimeError):  # with nowhere to write, each process compiles for itself
         numba.config.CACHE_DIR = str(cache_folder(_FOLDER))  # type: ignore[attr-defined]

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from prism.common.masks import places_of
+
 PATCH = 7
 HALF = PATCH // 2
 TILE = 4
@@ -46,15 +48,11 @@ def _level(hole: np.ndarray, passes: int) -> Level:
     owns_edge[:, :-1] |= hole[:, 1:]
     tiles = _any_in_cell(owns_edge, TILE)
     own_sites = np.pad(tiles.repeat(2, 0).repeat(2, 1), 1)
-    sites = np.argwhere(cv2.dilate(own_sites.view(np.uint8), np.ones((3, 3), np.uint8))) - 1
+    sites = places_of(cv2.dilate(own_sites.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)) - 1
     (top, left), (bottom, right) = sites.min(0).tolist(), sites.max(0).tolist()
-    tile_list, site_list = np.ascontiguousarray(np.argwhere(tiles)), np.ascontiguousarray(sites)
-    return Level(hole, tile_list, site_list, (top, left), (bottom - top + 1, right - left + 1), passes)
+    return Level(hole, places_of(tiles), sites, (top, left), (bottom - top + 1, right - left + 1), passes)
 
 
 def _any_in_cell(mask: np.ndarray, side: int) -> np.ndarray:
-    height, width = (-(-length // side) for length in mask.shape)
-    cells = np.zeros((height, width), bool)
-    rows, columns = np.nonzero(mask)
-    cells[rows // side, columns // side] = True
-    return cells
+    square = np.ones((side, side), np.uint8)
+    return cv2.dilate(mask.view(np.uint8), square, anchor=(0, 0))[::side, ::side].astype(bool)

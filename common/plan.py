@@ -8,6 +8,7 @@ import numpy as np
 from prism.common.errors import PrismError
 from prism.common.level import PATCH, TILE, Level, pyramid
 from prism.common.limits import MAX_CLUSTERS
+from prism.common.masks import places_of
 from prism.common.settings import Settings
 
 THICK = 6  # a defect that holds a square of this side is a cluster
@@ -50,7 +51,7 @@ def make_plan(dead: np.ndarray, settings: Settings) -> Plan:
         passes = _passes(max(height, width), settings)
         window = _window((top, left, height, width), dead.shape, len(passes), settings)
         clusters.append(Cluster(window, pyramid(labels[window] == label, passes)))
-    small = np.stack(np.divmod(np.flatnonzero(dead & ~clustered), dead.shape[1]), axis=1)
+    small = places_of(dead & ~clustered)
     return Plan(dead, clustered, small, tuple(clusters))
 
 

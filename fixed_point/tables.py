@@ -43,7 +43,8 @@ def views(job: Job, settings: Settings) -> tuple[list[Job], Merge]:
     """The host studies the window in floating point, once, and rounds what it gives to the engine."""
     f = formats(settings)
     unit, guide_step = 2.0**f.value_fraction, 2.0 ** (f.guide_shift - f.value_fraction)
-    exact, merge = golden.views(replace(job, value=job.value / unit, guide=job.guide * guide_step), settings)
+    value, guide = job.value.astype(np.float32) / unit, job.guide.astype(np.float32) * guide_step
+    exact, merge = golden.views(replace(job, value=value, guide=guide), settings)
     jobs = [
         replace(
             view,
@@ -53,18 +54,22 @@ def views(job: Job, settings: Settings) -> tuple[list[Job], Merge]:
         )
         for view in exact
     ]
-    return jobs, lambda windows: _word(merge([window / unit for window in windows]) * unit, f.value_bits)
+    return jobs, lambda windows: _word(
+        merge([each.astype(np.float32) / unit for each in windows]) * unit, f.value_bits
+    )
 
 
 def quantise(guidance: Guidance) -> Tables:
     most, largest_normal = (1 << PENALTY_BITS) - 1, (1 << NORMAL_BITS - 1) - 1
-    likeliest = np.argsort(guidance.penalty, axis=-1, kind="stable")[..., :2]
-    penalty = np.minimum(np.take_along_axis(guidance.penalty, likeliest, -1), most)
+    others, likeliest = guidance.penalty.copy(), []
+    for _ in range(2):
+        label = others.argmin(-1, keepdims=True)
+        likeliest += [label[..., 0], np.minimum(np.take_along_axis(others, label, -1)[..., 0], most)]
+        np.put_along_axis(others, label, np.inf, -1)
     depth = np.minimum((1 - guidance.nearness) * (1 << NEARNESS_BITS), (1 << NEARNESS_BITS) - 1)
-    sites = [likeliest[..., 0], penalty[..., 0], likeliest[..., 1], penalty[..., 1], depth, guidance.line]
     return Tables(
-        sites=_table(np.stack(sites, -1)),
-        sources=_table(np.stack([guidance.labels, np.minimum(guidance.doubt, most)], -1)[::2, ::2]),
+        sites=_table(np.stack([*likeliest, depth, guidance.line], -1)),
+        sources=_table(np.dstack([guidance.labels[::2, ::2], np.minimum(guidance.doubt[::2, ::2], most)])),
         samples=_table(guidance.samples),
         lattice=_table(guidance.lattice),
         normals=_table(np.clip(guidance.normals * 2**NORMAL_FRACTION, -largest_normal, largest_normal)),

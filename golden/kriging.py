@@ -6,11 +6,13 @@ neighbourhood, and how smoothly the optics carry a slope over the rim, so the tw
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 from scipy import fft
 from scipy.sparse.linalg import LinearOperator, cg
 
-from prism.golden.priors.window import blur, grow
+from prism.common.masks import box_around
+from prism.golden.priors.window import blur, grow, quantile
 
 LIMIT = 250  # units; a fire would be all of the spectrum
 MARGIN = 8  # pixels kept around the hole, beyond its own side
@@ -19,6 +21,7 @@ FOCUS, LAG = 0.35, 0.7  # shares of the hole's side: how far out the spectrum li
 ESTIMATES = 0.5  # the weight of the fill in the spectrum, beside the known pixels'
 FLOOR = 0.02  # of the mean power
 ROUNDS = 25
+REAL = cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE
 
 Operator = Callable[[np.ndarray], np.ndarray]
 
@@ -26,7 +29,7 @@ Operator = Callable[[np.ndarray], np.ndarray]
 def kriging_change(filled: np.ndarray, hole: np.ndarray, known: np.ndarray) -> np.ndarray:
     """What to add to the hole's pixels to make them the mean of a Gaussian field, given the known ones."""
     margin = MARGIN + int(np.sqrt(np.count_nonzero(hole)))
-    near = tuple(slice(max(axis.min() - margin, 0), axis.max() + 1 + margin) for axis in np.nonzero(hole))
+    near = box_around(hole, margin)
     filled, hole, known = filled[near], hole[near], known[near]
     borders = [
         (BORDER, fft.next_fast_len(side + 2 * BORDER, real=True) - side - BORDER) for side in hole.shape
@@ -35,14 +38,16 @@ def kriging_change(filled: np.ndarray, hole: np.ndarray, known: np.ndarray) -> n
     plane = np.pad(plane, borders, "linear_ramp", end_values=plane.mean())
     hole, known = np.pad(hole, borders), np.pad(known, borders)
     precision = _precision(plane, hole, known)
-    free = ~known & grow(hole, BORDER)
+    free = (~known & grow(hole, BORDER)).astype(np.float32)
 
     def filtering(gains: np.ndarray) -> Operator:
-        return lambda values: fft.irfft2(fft.rfft2(values) * gains, plane.shape) * free
+        # OpenCV's transforms are twice as fast as SciPy's, and pack a spectrum in their own way.
+        packed = cv2.dft(fft.irfft2(gains.astype(float), plane.shape)).astype(np.float32)
+        return lambda values: cv2.idft(cv2.mulSpectrums(cv2.dft(values), packed, 0), flags=REAL) * free
 
-    covariance = 1 / (precision + np.percentile(precision, 1) + 1e-4).astype(np.float32)
-    change = _conjugate_gradients(filtering(precision), filtering(covariance), -filtering(precision)(plane))
-    return change[hole]
+    covariance = 1 / (precision + quantile(precision, 0.01) + 1e-4).astype(np.float32)
+    system = filtering(precision)
+    return _conjugate_gradients(system, filtering(covariance), -system(plane))[hole]
 
 
 def _precision(plane: np.ndarray, hole: np.ndarray, known: np.ndarray) -> np.ndarray:

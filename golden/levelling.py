@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, map_coordinates
+from scipy.ndimage import map_coordinates
 
+from prism.common.masks import places_of
 from prism.golden.priors.lines import Line
 
 END = 8  # pixels along the line over which each end is measured, and over which the change sets in
@@ -19,7 +20,7 @@ def levelling_change(
     filled: np.ndarray, hole: np.ndarray, known: np.ndarray, lines: Sequence[Line]
 ) -> np.ndarray:
     """What to add to the hole's pixels."""
-    pixels = np.argwhere(hole)
+    pixels = places_of(hole)
     total, weight = np.zeros(len(pixels)), np.full(len(pixels), FILL_STRENGTH)
     planes = np.dstack([filled, hole, known]).astype(np.float32)
     for line in lines:
@@ -46,4 +47,5 @@ def _sag(values: np.ndarray, hole: np.ndarray, known: np.ndarray) -> np.ndarray:
     start, stop = (ends * values).sum(2, keepdims=True) / np.maximum(heard, 1)
     straight = start + (stop - start) * (since + END) / (since + until + 2 * END)
     sag = (straight - values) * (hole & (heard > 1).all(0))
-    return gaussian_filter1d(sag, END / 2) * np.clip((np.minimum(since, until) + 1) / END, 0, 1)
+    smooth = cv2.GaussianBlur(sag, (4 * END + 1, 1), END / 2, borderType=cv2.BORDER_REFLECT)
+    return smooth * np.clip((np.minimum(since, until) + 1) / END, 0, 1)

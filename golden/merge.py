@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from prism.common.settings import Settings
+from prism.common.threads import at_once
 from prism.golden.kriging import kriging_change
 from prism.golden.levelling import levelling_change
 from prism.golden.priors.lines import Line
@@ -27,17 +28,29 @@ def merged(
     settings: Settings,
 ) -> np.ndarray:
     """Their mean, blended with kriging, levelled along lines, and with its contrast given back."""
+    if not (settings.sharpen and len(fills) > 1):
+        return _blended(fills, hole, known, lines, settings)
+    window, lost = at_once(
+        lambda: _blended(fills, hole, known, lines, settings), lambda: _disagreement(fills, hole)
+    )
+    window[hole] += CONTRAST_LIMIT * np.tanh(settings.sharpen * lost * _detail(window)[hole] / CONTRAST_LIMIT)
+    return window
+
+
+def _blended(
+    fills: Sequence[np.ndarray],
+    hole: np.ndarray,
+    known: np.ndarray,
+    lines: Sequence[Line],
+    settings: Settings,
+) -> np.ndarray:
     window = continued(np.mean(fills, axis=0), hole | known)
     if settings.kriging:
         rim = RIM_SHARE * np.exp(-distance_to(~hole)[hole] / RIM_DEPTH)
-        window[hole] += (settings.kriging + (1 - settings.kriging) * rim) * kriging_change(
-            window, hole, known
-        )
+        share = settings.kriging + (1 - settings.kriging) * rim
+        window[hole] += share * kriging_change(window, hole, known)
     if settings.level_lines and lines:
         window[hole] += levelling_change(window, hole, known, lines)
-    if settings.sharpen and len(fills) > 1:
-        gain = settings.sharpen * _disagreement(fills, hole)
-        window[hole] += CONTRAST_LIMIT * np.tanh(gain * _detail(window)[hole] / CONTRAST_LIMIT)
     return window
 
 

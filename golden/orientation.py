@@ -17,6 +17,12 @@ class Orientation(NamedTuple):
         flipped = planes[..., :: self.rows, :: self.columns]
         return np.ascontiguousarray(flipped.swapaxes(-2, -1) if self.transposed else flipped)
 
+    def places(self, shape: tuple[int, ...], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Where these rows and columns of a turned image cross, as flat indices into the upright one."""
+        down, across = np.arange(shape[0])[:: self.rows] * shape[1], np.arange(shape[1])[:: self.columns]
+        first, second = (across, down) if self.transposed else (down, across)
+        return first[rows, None] + second[columns]
+
     def back(self, plane: np.ndarray) -> np.ndarray:
         return (plane.T if self.transposed else plane)[:: self.rows, :: self.columns]
 

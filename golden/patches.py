@@ -19,8 +19,11 @@ def patches(plane: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def usable_sources(layer: Layer) -> np.ndarray:
     """Which pixels are the centre of a patch that is good in both bands."""
-    good = (inside(layer.flags) == 0).view(np.uint8)
-    return cv2.erode(good, np.ones((PATCH, PATCH), np.uint8), borderValue=0).view(bool)
+    return whole_patches(inside(layer.flags) == 0)
+
+
+def whole_patches(good: np.ndarray) -> np.ndarray:
+    return cv2.erode(good.view(np.uint8), np.ones((PATCH, PATCH), np.uint8), borderValue=0).view(bool)
 
 
 def lookup(usable: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -37,10 +37,11 @@ def inherit(layers: Sequence[Layer], step: Step, settings: Settings) -> None:
     if step.level == len(layers) - 1:
         return
     fine, coarse = layers[step.level], layers[step.level + 1]
-    y, x = np.nonzero(fine.level.hole)
-    inside(fine.value)[y, x] = inside(coarse.value)[y >> 1, x >> 1]
+    height, width = fine.level.shape
+    parents = inside(coarse.value).repeat(2, 1).repeat(2, 0)[:height, :width]
+    np.copyto(inside(fine.value), parents, where=fine.level.hole)
     rows, columns = (
         (first + np.arange(count) >> 1) - parent
         for first, count, parent in zip(fine.level.corner, fine.level.box, coarse.level.corner, strict=True)
     )
-    fine.offsets[:] = 2 * coarse.offsets[rows[:, None], columns]
+    fine.offsets[:] = 2 * coarse.offsets.take(rows, 0).take(columns, 1)

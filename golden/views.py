@@ -13,6 +13,7 @@ from prism.common.layer import BLIND, HOLE, VOID
 from prism.common.level import pyramid
 from prism.common.model import Job, Merge
 from prism.common.settings import Settings
+from prism.common.threads import at_once
 from prism.golden.merge import merged
 from prism.golden.normalise import saturated
 from prism.golden.orientation import UPRIGHT, Orientation
@@ -37,7 +38,8 @@ def equalised(guide: np.ndarray, hole: np.ndarray) -> np.ndarray:
     tones = np.percentile(guide[around > 0.04 * around.max()], np.linspace(0, 100, 9))
     # No step between them grows by more than 8, or a flat guide's noise would become its content.
     spread = np.cumsum(np.minimum(8 * np.diff(tones, prepend=tones[0]), 16))
-    return EQUALISED_SHARE * np.interp(guide, tones, spread - spread[4]) + (1 - EQUALISED_SHARE) * guide
+    even = np.interp(guide, tones, spread - spread[4]).astype(np.float32)
+    return EQUALISED_SHARE * even + (1 - EQUALISED_SHARE) * guide
 
 
 def local_contrast(guide: np.ndarray, hole: np.ndarray) -> np.ndarray:
@@ -85,16 +87,23 @@ def study(job: Job, settings: Settings) -> Study:
             guide = registration.warped(guide, registration.flow(ours, theirs))
     if trust and large and settings.erase_ghosts:
         guide = without_ghosts(guide, Window(Band.of(job.value, known), Band.of(guide, seen), hole))
-    predicted, priors = np.zeros_like(guide), None
-    if trust and settings.subtract_trend:
-        predicted = trust * trend.from_reference(job.value, known & seen, guide, hole)
-    if settings.has_priors:
-        priors = analyse(
+
+    def predict() -> np.ndarray:
+        if trust and settings.subtract_trend:
+            return trust * trend.from_reference(job.value, known & seen, guide, hole)
+        return np.zeros_like(guide)
+
+    def infer() -> Priors | None:
+        if not settings.has_priors:
+            return None
+        return analyse(
             job.value, trust * guide, known, hole, seen & (trust > 0), len(job.levels),
             spatial=large and settings.spatial_prior,
             edges=large and settings.edge_prior,
             texture=large and settings.texture_prior,
         )  # fmt: skip
+
+    priors, predicted = at_once(infer, predict)
     structure = priors and priors.levels[0].structure
     lines = long_lines(structure.anchors) if structure and not settings.as_published else []
     return Study(guide, trust, predicted, priors, lines)
@@ -115,7 +124,7 @@ def views(job: Job, settings: Settings) -> tuple[list[Job], Merge]:
         value, guide = (job.value - predicted) * known, saturated(toned[tone]) * seen
         flags = turn.planes(job.flags)
         priors = None if maps is None else guidance(maps, levels, flags, turn, settings)
-        jobs.append(Job(levels, turn.planes(value), turn.planes(guide.astype(float)), flags, priors))
+        jobs.append(Job(levels, turn.planes(value), turn.planes(guide), flags, priors))
 
     def merge(windows: Sequence[np.ndarray]) -> np.ndarray:
         # The trend is the same in every view, so averaging takes nothing from it.

@@ -1,9 +1,13 @@
 """All three layers of priors for one cluster's window."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from prism.common.masks import places_of
+from prism.common.threads import at_once, ordered_map
 from prism.golden.priors.labels import REFERENCE, Textures, cluster, joint_features
 from prism.golden.priors.planes import Plane, Planes, find_planes
 from prism.golden.priors.regularity import feature_matches, with_regularity
@@ -31,6 +35,18 @@ class Priors:
     levels: tuple[Level, ...]  # the finest first
 
 
+class Edges(NamedTuple):
+    target: np.ndarray
+    reference: np.ndarray
+    structure: Structure | None
+
+
+class Labelling(NamedTuple):
+    features: np.ndarray
+    textures: Textures
+    guided: np.ndarray  # where the reference's features count
+
+
 def spatial_layer(window: Window, centre: np.ndarray) -> Planes:
     # The geometry is the reference's, unless that band is absent or too poor to show any.
     for band in (window.reference, window.target):
@@ -45,13 +61,38 @@ def spatial_layer(window: Window, centre: np.ndarray) -> Planes:
     )
 
 
-def texture_layer(window: Window, skeleton: np.ndarray) -> tuple[Textures, np.ndarray]:
-    known, guided, features = window.target.known, window.reference.known, joint_features(window)
+def edge_layer(windows: Sequence[Window], planes: Planes) -> list[Edges]:
+    """For each level. A level's structure builds on the coarser one's."""
+    found: list[Edges] = []
+    structure = None
+    for window in reversed(windows):
+        maps = edge_maps(window)
+        structure = propagate_structure(window, *maps, planes, structure)
+        found.insert(0, Edges(*maps, structure))
+    return found
+
+
+def texture_layer(window: Window) -> Labelling | None:
+    known, guided = window.target.known, window.reference.known
+    if not known.any():
+        return None
+    features = joint_features(window)
     if np.count_nonzero(known & guided) < np.count_nonzero(known) / 4:  # too little to learn from
         guided = np.zeros_like(guided)
         features[REFERENCE] = 0
-    textures = cluster(features, known & guided if guided.any() else known)
-    return textures, label_posterior(window, features, textures, guided, skeleton)
+    return Labelling(features, cluster(features, known & guided if guided.any() else known), guided)
+
+
+def level_of(window: Window, edges: Edges | None, labelling: Labelling | None) -> Level:
+    """Carries the labels into the hole, as far as the skeleton lets them."""
+    blank = np.zeros_like(window.hole)
+    target_edges, reference_edges, structure = edges or Edges(blank, blank, None)
+    skeleton = structure.skeleton if structure else blank
+    textures, posterior = None, np.ones((1, *blank.shape), np.float32)
+    if labelling:
+        textures, posterior = labelling.textures, label_posterior(window, *labelling, skeleton)
+    labels = posterior.argmax(0).astype(np.uint8)
+    return Level(target_edges, reference_edges, skeleton, labels, posterior, structure, textures)
 
 
 def analyse(
@@ -77,23 +118,13 @@ def analyse(
     windows = [Window(Band.of(target, known), Band.of(reference, reference_known), hole)]
     while len(windows) < levels:
         windows.append(windows[-1].halved())
-    centre = np.argwhere(hole).mean(0) if hole.any() else (np.array(hole.shape) - 1) / 2
+    centre = places_of(hole).mean(0) if hole.any() else (np.array(hole.shape) - 1) / 2
     frontal = Plane(np.eye(3), np.ones(hole.shape, np.float32))
     planes = spatial_layer(windows[0], centre) if spatial else Planes((frontal,), centre)
 
-    found: list[Level] = []
-    structure = None
-    for window in reversed(windows):
-        target_edges = reference_edges = skeleton = np.zeros_like(window.hole)
-        if edges:
-            target_edges, reference_edges = edge_maps(window)
-            structure = propagate_structure(window, target_edges, reference_edges, planes, structure)
-            skeleton = structure.skeleton
-        textures, posterior = None, np.ones((1, *skeleton.shape), np.float32)
-        if texture and window.target.known.any():
-            textures, posterior = texture_layer(window, skeleton)
-        labels = posterior.argmax(0).astype(np.uint8)
-        found.insert(
-            0, Level(target_edges, reference_edges, skeleton, labels, posterior, structure, textures)
-        )
-    return Priors(planes, tuple(found))
+    structures, labellings = at_once(
+        lambda: edge_layer(windows, planes) if edges else [None] * levels,
+        lambda: [texture_layer(window) if texture else None for window in windows],
+    )
+    layers = list(zip(windows, structures, labellings, strict=True))
+    return Priors(planes, tuple(ordered_map(lambda found: level_of(*found), layers)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prism.common.compiled import helper, kernel
 from prism.golden.priors.curves import EdgePoints
 from prism.golden.priors.planes import Planes, to_finest
 from prism.golden.priors.window import Window, lookup
@@ -14,6 +15,7 @@ MIN_TAIL = 5
 MAX_ANCHORS = 400  # of the longest curves; linking compares every pair
 CORRIDOR = 1.5  # half the width of the strip in which it is followed
 SWEEP = np.radians(np.arange(-20, 21, 2))  # the strip's directions, about the anchor's own
+COSINES, SINES = np.cos(SWEEP), np.sin(SWEEP)
 PARALLEL = np.cos(np.radians(25))
 PERIODS = 4  # the strongest of each plane make virtual anchors
 REPEAT_RADIUS = 1.5
@@ -30,14 +32,27 @@ class Anchors:
     contrasts: np.ndarray  # their mean gradient
 
 
-def _tail(edges: EdgePoints, tip: np.ndarray, heading: np.ndarray, normal: np.ndarray) -> EdgePoints:
-    """The straight run of edge behind a tip. It may have gaps, since other edges cross it."""
-    edges = edges[np.array(edges.tree.query_ball_point(tip, TAIL, return_sorted=False), int)]
-    behind = tip - edges.places
-    alike = (edges.normals @ normal > PARALLEL) & (behind @ heading >= 0)
-    across = np.abs(behind[alike] @ (np.outer(normal, np.cos(SWEEP)) + np.outer(heading, np.sin(SWEEP))))
-    best = np.maximum(CORRIDOR**2 - across**2, 0).sum(0).argmax()
-    return edges[alike][across[:, best] < CORRIDOR]
+@kernel
+def _tail(
+    places: np.ndarray, normals: np.ndarray, tip: np.ndarray, heading: np.ndarray, normal: np.ndarray
+) -> np.ndarray:
+    """The indices of the straight run of edge behind a tip. It may have gaps, since other edges cross it."""
+    alike, support = [], np.zeros(len(SWEEP))
+    for point in range(len(places)):
+        y, x = tip[0] - places[point, 0], tip[1] - places[point, 1]
+        if y * y + x * x <= TAIL**2:
+            aside, behind = y * normal[0] + x * normal[1], y * heading[0] + x * heading[1]
+            if behind >= 0 and normals[point, 0] * normal[0] + normals[point, 1] * normal[1] > PARALLEL:
+                alike.append((point, aside, behind))
+                for turn in range(len(SWEEP)):
+                    support[turn] += max(CORRIDOR**2 - _across(aside, behind, turn) ** 2, 0)
+    best = support.argmax()
+    return np.array([point for point, aside, behind in alike if _across(aside, behind, best) < CORRIDOR])
+
+
+@helper
+def _across(aside: float, behind: float, turn: int) -> float:
+    return abs(aside * COSINES[turn] + behind * SINES[turn])
 
 
 def real_anchors(edges: EdgePoints, window: Window) -> Anchors:
@@ -52,20 +67,23 @@ def real_anchors(edges: EdgePoints, window: Window) -> Anchors:
     ahead = tips[:, None] + np.arange(1, 2 * RIM)[:, None] * headings[:, :, None]
     entering = np.argwhere(lookup(window.blind, ahead).any(-1))
     longest = np.argsort(-np.bincount(rim.curve)[entering[:, 1]], kind="stable")[:MAX_ANCHORS]
-    rows = []
-    for way, index in entering[longest]:
-        heading = headings[way, index]
-        tail = _tail(edges, tips[index], heading, normals[index])
-        if len(tail) >= MIN_TAIL:
-            # Places give the direction of a long edge far better than gradients do.
-            centred = tail.places - tail.places.mean(0)
-            axis = np.linalg.eigh(centred.T @ centred)[1][:, -1]
-            contrast = window.target.magnitude[*tail.places.T].mean()
-            rows.append(
-                [*tips[index], *normals[index], *np.copysign(1, axis @ heading) * axis, len(tail), contrast]
-            )
-    table = np.reshape(rows, (-1, 8))
-    return Anchors(EdgePoints(table[:, :2], table[:, 2:4]), table[:, 4:6], table[:, 6], table[:, 7])
+    ways, chosen = entering[longest].T
+    tips, normals, headings = tips[chosen].astype(float), normals[chosen], headings[ways, chosen]
+    tails = [_tail(*edges.floats, *anchor) for anchor in zip(tips, headings, normals, strict=True)]
+    lengths = np.array([len(tail) for tail in tails], int)
+    owner = np.repeat(np.arange(len(tails)), lengths)
+    y, x = edges.places[np.concatenate([owner[:0], *tails])].T
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.bincount(owner, values, len(tails)) / np.maximum(lengths, 1)
+
+    # Places give the direction of a long edge far better than gradients do: take their principal axis.
+    dy, dx = y - mean(y)[owner], x - mean(x)[owner]
+    angle = np.arctan2(2 * mean(dy * dx), mean(dx * dx - dy * dy)) / 2
+    axes = np.column_stack([np.sin(angle), np.cos(angle)])
+    axes *= np.copysign(1, (axes * headings).sum(1, keepdims=True))
+    kept, contrasts = lengths >= MIN_TAIL, mean(window.target.magnitude[y, x])
+    return Anchors(EdgePoints(tips, normals)[kept], axes[kept], lengths[kept], contrasts[kept])
 
 
 def virtual_anchors(edges: EdgePoints, window: Window, planes: Planes) -> EdgePoints:

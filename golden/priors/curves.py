@@ -4,25 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
+from prism.common.masks import places_of
+from prism.golden.priors.neighbours import alike_within, components, nearest_within
 from prism.golden.priors.window import Band
 
 MAX_TURN = np.radians(27)  # between neighbours on one curve
 SMOOTHING = 6  # rounds of averaging neighbours' normals
 MATCH_TURN = np.radians(25)  # between corresponding points of two bands
-
-
-def _tree(points: np.ndarray) -> KDTree:
-    return KDTree(points, balanced_tree=False, compact_nodes=False)  # much quicker to build
-
-
-def components(pairs: np.ndarray, count: int) -> np.ndarray:
-    """For each of `count` points, the number of the group into which pairs (m, 2) join it."""
-    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
 
 
 @dataclass(frozen=True)
@@ -32,13 +21,15 @@ class EdgePoints:
 
     @classmethod
     def of(cls, edges: np.ndarray, band: Band) -> "EdgePoints":
-        return cls(np.argwhere(edges), band.gradient[edges] / (band.magnitude[edges][:, None] + 1e-9))
+        gradients = band.gradient.reshape(-1, 2).take(np.flatnonzero(edges), 0)
+        return cls(places_of(edges), gradients / (band.magnitude[edges][:, None] + 1e-9))
 
     def __len__(self) -> int:
         return len(self.places)
 
     def __getitem__(self, chosen: np.ndarray) -> "EdgePoints":
-        return EdgePoints(self.places[chosen], self.normals[chosen])
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return EdgePoints(self.places.take(rows, 0), self.normals.take(rows, 0))  # quicker than [rows]
 
     def moved(self, offset: np.ndarray) -> "EdgePoints":
         return EdgePoints(self.places + offset, self.normals)
@@ -49,17 +40,13 @@ class EdgePoints:
         return mask
 
     @cached_property
-    def tree(self) -> KDTree:
-        return _tree(self.places)
-
-    @cached_property
-    def _trees(self) -> dict[float, KDTree]:
-        return {}
+    def floats(self) -> tuple[np.ndarray, np.ndarray]:
+        """The places and the normals, in the one form for which kernels are compiled."""
+        return np.ascontiguousarray(self.places, float), np.ascontiguousarray(self.normals, float)
 
     def _embedded(self, radius: float) -> np.ndarray:
-        y, x = self.normals.T
-        doubled = np.column_stack([x * x - y * y, 2 * x * y])
-        return np.hstack([self.places, doubled * radius / (2 * np.sin(MATCH_TURN))])
+        (y, x), scale = self.floats[1].T, radius / (2 * np.sin(MATCH_TURN))
+        return np.stack([*self.floats[0].T, (x * x - y * y) * scale, 2 * x * y * scale], axis=1)
 
     def counterparts(self, other: "EdgePoints", radius: float) -> np.ndarray:
         """For each point, the index of the nearest of `other` that runs the same way, or -1.
@@ -67,15 +54,11 @@ class EdgePoints:
         Contrast may invert between bands, so directions are compared as doubled angles. Distance and
         turn share one allowance: a point `radius` away must be parallel.
         """
-        if radius not in other._trees:
-            other._trees[radius] = _tree(other._embedded(radius))
-        distance, index = other._trees[radius].query(self._embedded(radius), distance_upper_bound=radius)
-        return np.where(np.isfinite(distance), index, -1)
+        return nearest_within(self._embedded(radius), other._embedded(radius), radius)
 
     def pairs(self, radius: float) -> np.ndarray:
         """The pairs (m, 2) within `radius` whose directions differ little."""
-        pairs = self.tree.query_pairs(radius, output_type="ndarray")
-        return pairs[np.einsum("ij,ij->i", *self.normals[pairs.T]) >= np.cos(MAX_TURN)]
+        return alike_within(*self.floats, radius, np.cos(MAX_TURN))
 
     @cached_property
     def steps(self) -> np.ndarray:

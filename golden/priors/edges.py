@@ -3,23 +3,20 @@
 import cv2
 import numpy as np
 
-from prism.golden.priors.window import Band, blur, distance_to, grow
+from prism.golden.priors.window import SLOPE_STEPS, Band, blur, distance_to, quantile
 
 ALPHA, BETA = 1 / 9, 0.5
-STRONG_PERCENTILE = 80
+STRONG_QUANTILE = 0.8
 HYSTERESIS = 0.5
 NOISE_GAIN = 0.17  # of the gradient's filter, on each axis
 MIN_GRADIENT = 1.0
 TRIALS = 2 ** np.linspace(-1, 1, 9)  # thresholds tried on the target, as multiples of its own
-_FIXED_POINT = 64  # OpenCV takes 16-bit gradients
 
 
 def canny(band: Band, threshold: float, hysteresis: float = HYSTERESIS) -> np.ndarray:
     """The ridges of the gradient that reach `threshold` somewhere, among known pixels."""
-    slopes = np.clip(band.gradient * _FIXED_POINT, -16000, 16000).astype(np.int16)
-    slopes[~grow(band.interior, 1)] = 0
-    high = threshold * _FIXED_POINT
-    edges = cv2.Canny(slopes[..., 1].copy(), slopes[..., 0].copy(), hysteresis * high, high, L2gradient=True)
+    (x, y), high = band.slopes, threshold * SLOPE_STEPS
+    edges = cv2.Canny(x, y, hysteresis * high, high, L2gradient=True)
     return (edges > 0) & band.interior
 
 
@@ -32,7 +29,7 @@ def own_threshold(band: Band) -> float:
     """The threshold that a band gives itself: its strongest fifth of gradients, clear of its noise."""
     if not band.interior.any():
         return MIN_GRADIENT
-    return max(float(np.percentile(band.magnitude[band.interior], STRONG_PERCENTILE)), noise_floor(band))
+    return max(quantile(band.magnitude[band.interior], STRONG_QUANTILE), noise_floor(band))
 
 
 def thermal_weight(target: Band, reference: Band) -> np.ndarray:
@@ -56,7 +53,7 @@ def target_threshold(target: Band, reference: Band, reference_edges: np.ndarray)
     distances, weights = distance_to(reference_edges), thermal_weight(target, reference)
 
     def merit(threshold: float) -> float:
-        edges = canny(target, threshold) & shared
-        return figure_of_merit(distances[edges], weights[edges], count)
+        edges = np.flatnonzero(canny(target, threshold) & shared)
+        return figure_of_merit(distances.take(edges), weights.take(edges), count)
 
     return float(max(np.unique(np.maximum(own * TRIALS, noise_floor(target)))[::-1], key=merit))

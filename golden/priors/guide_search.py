@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from prism.common.constants import GAMMA, LABEL_SAMPLES, LABELS, LATTICE_VECTORS, SKELETON
-from prism.common.level import HALF, Level
+from prism.common.level import Level
 from prism.common.settings import Settings
 from prism.golden.guidance import Guidance
 from prism.golden.orientation import Orientation
+from prism.golden.patches import whole_patches
 from prism.golden.priors.analysis import Priors
 from prism.golden.priors.lines import Line, followers
 from prism.golden.priors.planes import Planes
@@ -25,7 +26,8 @@ class Maps(NamedTuple):
     """One level's priors for every pixel, which serve the window in any orientation."""
 
     labels: np.ndarray
-    penalty: np.ndarray  # (LABELS, h, w)
+    posterior: np.ndarray  # (L, h, w), of the texture labels alone
+    on_edge: np.ndarray  # Pr(skeleton)
     doubt: np.ndarray
     line: np.ndarray
     normals: np.ndarray
@@ -37,16 +39,13 @@ def maps_of(priors: Priors, lines: list[Line]) -> list[Maps]:
     maps = []
     for index, found in enumerate(priors.levels):
         skeleton = grow(found.skeleton, 1)  # sites are two pixels apart
-        posterior = np.zeros((LABELS, *skeleton.shape), np.float32)
-        posterior[SKELETON] = np.where(skeleton, ON_SKELETON, OFF_SKELETON * skeleton.any())
-        posterior[: len(found.posterior)] = found.posterior * (1 - posterior[SKELETON])
+        on_edge = np.where(skeleton, ON_SKELETON, OFF_SKELETON * skeleton.any()).astype(np.float32)
         labels = np.where(skeleton, SKELETON, found.labels)
-        penalty = -np.log(np.maximum(posterior, LEAST_PROBABILITY))
-        doubt = np.take_along_axis(penalty, labels[None], 0)[0]
+        doubt = _surprise(np.where(skeleton, on_edge, found.posterior.max(0) * (1 - on_edge)))
         lattice = priors.planes.lattice_offsets(index)
         lattice = np.resize(lattice[np.abs(lattice).max(1) <= LONGEST_OFFSET], (LATTICE_VECTORS, 2))
         line, normals = followers(lines, labels.shape, index)
-        maps.append(Maps(labels, penalty, doubt, line, normals, lattice, priors.planes))
+        maps.append(Maps(labels, found.posterior, on_edge, doubt, line, normals, lattice, priors.planes))
     return maps
 
 
@@ -57,20 +56,21 @@ def guidance(
     good, result = flags == 0, []
     count = PUBLISHED_SAMPLES if settings.as_published else LABEL_SAMPLES
     for index, (found, level) in enumerate(zip(maps, levels, strict=True)):
-        at = np.ix_(*(
+        rows, columns = (
             np.clip(2 * (first + np.arange(sites)) + 1, 0, side - 1)
             for first, sites, side in zip(level.corner, level.box, level.shape, strict=True)
-        ))  # fmt: skip
-        labels, usable = turn.planes(found.labels), ~grow(np.pad(~good, 1, constant_values=True), HALF)
+        )
+        pixels = turn.places(found.labels.shape, rows, columns)
+        labels, depth = turn.planes(found.labels), distance_to(~level.hole)[rows][:, columns].clip(max=1e6)
         result.append(
             Guidance(
-                nearness=1 / (1 + (distance_to(~level.hole)[at].clip(max=1e6) * 2**index / GAMMA) ** 2),
+                nearness=1 / (1 + (depth * 2**index / GAMMA) ** 2),
                 lattice=turn.vectors(found.lattice),
                 labels=labels,
                 doubt=turn.planes(found.doubt),
-                penalty=turn.planes(found.penalty).transpose(1, 2, 0)[at],
-                samples=_samples(labels, usable[1:-1, 1:-1], count),
-                line=turn.planes(found.line)[at],
+                penalty=_penalty(found, pixels),
+                samples=_samples(labels, whole_patches(good), count),
+                line=found.line.take(pixels),
                 normals=turn.vectors(found.normals),
                 planes=found.planes,
             )
@@ -78,6 +78,18 @@ def guidance(
         good = np.pad(good, [(0, side % 2) for side in good.shape])
         good = good[::2, ::2] & good[1::2, ::2] & good[::2, 1::2] & good[1::2, 1::2]
     return result
+
+
+def _penalty(found: Maps, pixels: np.ndarray) -> np.ndarray:
+    """−log Pr(l | p) of these pixels, with the labels on a new last axis."""
+    posterior, count = np.zeros((LABELS, *pixels.shape), np.float32), len(found.posterior)
+    posterior[SKELETON] = found.on_edge.take(pixels)
+    posterior[:count] = found.posterior.reshape(count, -1).take(pixels, 1) * (1 - posterior[SKELETON])
+    return np.ascontiguousarray(np.moveaxis(_surprise(posterior), 0, -1))
+
+
+def _surprise(probability: np.ndarray) -> np.ndarray:
+    return -np.log(probability.clip(LEAST_PROBABILITY, 1))
 
 
 def _samples(labels: np.ndarray, usable: np.ndarray, count: int) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prism.common.compiled import kernel
 from prism.golden.priors.mean_shift import evenly, mean_shift
 from prism.golden.priors.total_variation import band_features
 from prism.golden.priors.window import Window
@@ -29,21 +30,38 @@ class Textures:
         """Pr(l | e) as (L, n), from the part `seen` of features (4, n). For the reference's, this is Eq 3."""
         features, means = features[seen], self.means[:, seen]
         covariances = self.covariances[:, seen, seen]
-        precisions = np.linalg.inv(covariances)
-        pulls = np.einsum("lij,lj->li", precisions, means)
-        constants = 2 * np.log(self.shares) - np.linalg.slogdet(covariances)[1] - (pulls * means).sum(1)
-        # Expanding the quadratic form makes all the labels' exponents one matrix product.
-        products = (features[:, None] * features).reshape(len(features) ** 2, -1)
-        weights = np.hstack([-precisions.reshape(len(means), -1), 2 * pulls, constants[:, None]]) / 2
-        return softmax(
-            weights.astype(np.float32) @ np.vstack([products, features, np.ones_like(features[:1])])
-        )
+        roots = np.linalg.cholesky(covariances)
+        constants = np.log(self.shares) - np.log(roots.diagonal(axis1=1, axis2=2)).sum(1)
+        operands = features, means, np.linalg.inv(roots), constants
+        return softmax(_exponents(*(np.ascontiguousarray(each, np.float32) for each in operands)))
+
+
+@kernel
+def _exponents(
+    features: np.ndarray, means: np.ndarray, whitening: np.ndarray, constants: np.ndarray
+) -> np.ndarray:
+    """For each label and pixel, the constant less half the squared length of whitening × (feature − mean)."""
+    size, count = features.shape
+    exponents, white = np.empty((len(means), count), np.float32), np.empty(count, np.float32)
+    for label in range(len(means)):
+        exponents[label] = constants[label]
+        for row in range(size):
+            white[:] = 0
+            for axis in range(row + 1):  # the matrix is triangular
+                gain, mean = whitening[label, row, axis], means[label, axis]
+                for pixel in range(count):
+                    white[pixel] += gain * (features[axis, pixel] - mean)
+            for pixel in range(count):
+                exponents[label, pixel] -= np.float32(0.5) * white[pixel] * white[pixel]
+    return exponents
 
 
 def softmax(exponents: np.ndarray) -> np.ndarray:
-    """Normalised over the first axis. The floor keeps logarithms finite and subnormal numbers away."""
-    odds = np.exp(np.maximum(exponents - exponents.max(0), -20))
-    return odds / odds.sum(0)
+    """In place, over the first axis. The floor keeps logarithms finite and subnormal numbers away."""
+    exponents -= exponents.max(0)
+    odds = np.exp(exponents.clip(-20, 0, out=exponents), out=exponents)
+    odds /= odds.sum(0)
+    return odds
 
 
 def joint_features(window: Window) -> np.ndarray:

@@ -7,7 +7,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 from prism.golden.priors.anchors import MIN_TAIL, RIM, Anchors
-from prism.golden.priors.curves import EdgePoints, components
+from prism.golden.priors.curves import EdgePoints
+from prism.golden.priors.neighbours import components
 from prism.golden.priors.window import Window, lookup
 
 ALPHA_C = 4.0  # a radian

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from prism.golden.priors.mean_shift import evenly, mean_shift
+from prism.golden.priors.mean_shift import evenly, mean_shift, squared_distances
 from prism.golden.priors.planes import Plane, project
 from prism.golden.priors.window import Band
 
@@ -31,7 +30,7 @@ def feature_matches(band: Band) -> np.ndarray:
     chosen = evenly(np.arange(len(features)), MAX_FEATURES)
     places = np.array([features[index].pt[::-1] for index in chosen])
     unit = descriptors[chosen] / (np.linalg.norm(descriptors[chosen], axis=1, keepdims=True) + 1e-9)
-    apart = cdist(places, places)
+    apart = np.sqrt(squared_distances(places, places))
     distances = np.where(apart < MIN_PERIOD, np.inf, 2 - 2 * unit @ unit.T)
     # Among equally good matches the nearest win, so that a period outvotes its multiples.
     ranks = np.where(distances < MATCH_DISTANCE, distances + 1e-3 * apart, np.inf)
@@ -61,14 +60,14 @@ def regularity_vectors(displacements: np.ndarray) -> tuple[np.ndarray, np.ndarra
         # A mean over 10 pixels blends neighbouring periods with strays, so take the mode's densest spot.
         members = signed[reached == mode]
         spots = evenly(members, SEEDS)
-        core = cdist(spots, signed) <= CORE
+        core = squared_distances(spots, signed) <= CORE**2
         densest = core[core.sum(1).argmax()]
         if densest.sum() >= MIN_MEMBERS:
             periods.append((int(densest.sum()), signed[densest].mean(0)))
     vectors: list[np.ndarray] = []
     support = []
     for count, vector in sorted(periods, key=lambda period: -period[0]):
-        if not vectors or cdist([vector, -vector], vectors).min() > 2 * CORE:
+        if not vectors or np.linalg.norm([vectors - vector, vectors + vector], axis=2).min() > 2 * CORE:
             vectors.append(vector * np.sign(vector[np.abs(vector).argmax()]))
             support.append(count)
     return np.reshape(vectors, (-1, 2)), np.array(support, float)

@@ -1,8 +1,8 @@
 """Section 3.2.2: the labels' posterior in the hole, by extension and by Eq 3 and 4."""
 
 import numpy as np
-from scipy import ndimage
 
+from prism.common.masks import box_around, places_of
 from prism.golden.priors.labels import BOTH, REFERENCE, TARGET, Textures, softmax
 from prism.golden.priors.smoothing import smooth
 from prism.golden.priors.window import Window, distance_to, grow, nearest
@@ -56,11 +56,12 @@ def extend(
         return stiffness * (free[1:] & free[:-1]) / (1 + (np.diff(guide, axis=0) / GUIDE_STEP) ** 2)
 
     # The floor keeps subnormal numbers, which are slow, out of the solver.
-    spread = smooth(posterior * lenders + np.float32(1e-20), links(free, guide), links(free.T, guide.T).T, 3)
+    lent = smooth(posterior * lenders + np.float32(1e-20), links(free, guide), links(free.T, guide.T).T, 3)
     # A pixel of the skeleton belongs with the nearest region.
-    spread[:, ~free & hole] = spread[:, *nearest(free)[:, ~free & hole]]
-    arrived = spread.sum(0)
-    return spread / arrived, hole & (arrived > ENCLOSED)
+    own, closest = nearest(free, ~free & hole)
+    lent[:, *own] = lent[:, *closest]
+    arrived = lent.sum(0)
+    return lent / arrived, hole & (arrived > ENCLOSED)
 
 
 def label_posterior(
@@ -70,18 +71,19 @@ def label_posterior(
     known, hole = window.target.known, window.hole
     shares = textures.shares.astype(np.float32)[:, None]
     posterior = textures.posterior(features.reshape(4, -1), BOTH).reshape(-1, *hole.shape)
-    posterior[:, known & ~guided] = textures.posterior(features[:, known & ~guided], TARGET)
-    posterior[:, ~known & ~guided] = shares
+    y, x = places_of(~guided).T
+    posterior[:, y, x] = np.where(known[y, x], textures.posterior(features[:, y, x], TARGET), shares)
     enclosed = ~known & guided
-    for box in ndimage.find_objects(grow(hole, RIM).astype(np.uint8)):
-        inside = posterior[:, *box]
-        guide = features[REFERENCE][0][box] * guided.any()
+    if hole.any():
+        box = box_around(hole, RIM)
+        inside, guide = posterior[:, *box], features[REFERENCE][0][box] * guided.any()
         extended, reached = extend(inside, known[box], hole[box], skeleton[box], guide)
-        evidence = np.where(
-            guided[box][reached], textures.posterior(features[:, *box][:, reached], REFERENCE), shares
-        )
-        odds = extended[:, reached] * (evidence / shares + 0.01) ** EVIDENCE
-        inside[:, reached] = (1 - DOUBT) * odds / odds.sum(0) + DOUBT * evidence
+        evidence = textures.posterior(features[:, *box].reshape(4, -1), REFERENCE)
+        evidence[:, ~guided[box].ravel()] = shares
+        odds = extended.reshape(evidence.shape) * (evidence / shares + 0.01) ** EVIDENCE + np.float32(1e-30)
+        blend = odds * ((1 - DOUBT) / odds.sum(0)) + DOUBT * evidence
+        np.copyto(inside, blend.reshape(inside.shape), where=reached)
         enclosed[box] &= ~reached
-    posterior[:, enclosed] = cross_band_posterior(textures, features[:, enclosed])
+    y, x = places_of(enclosed).T
+    posterior[:, y, x] = cross_band_posterior(textures, features[:, y, x])
     return posterior

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from prism.common.masks import places_of
 from prism.golden.priors.anchors import REPEAT_RADIUS, RIM, Anchors, real_anchors, virtual_anchors
 from prism.golden.priors.band_offset import band_offset
 from prism.golden.priors.curves import EdgePoints
 from prism.golden.priors.linking import Paths, link_anchors, prolong_anchors, propagate
 from prism.golden.priors.mean_shift import evenly
+from prism.golden.priors.neighbours import nearest_within
 from prism.golden.priors.planes import Planes
 from prism.golden.priors.weak_edges import NEIGHBOURHOOD
-from prism.golden.priors.window import Window, grow, lookup, nearest
+from prism.golden.priors.window import Window, grow, lookup
 
 MATCH_RADIUS = 2.5
 WITNESS = 12.0  # a reference curve is compared with the target this far from the hole
@@ -70,11 +72,11 @@ def snapped(paths: list[np.ndarray], curves: np.ndarray) -> list[np.ndarray]:
     """The paths, moved on to `curves` wherever those run beside them, so that no edge is drawn twice."""
     if not paths or not curves.any():
         return paths
-    closest, result = nearest(curves), []
-    for path in paths:
-        beside = closest[:, *np.rint(path).astype(int).T].T
-        result.append(np.where((np.hypot(*(beside - path).T) <= SNAP)[:, None], beside, path))
-    return result
+    places, points = places_of(curves).astype(float), np.concatenate(paths)
+    # The nearest to the point's own pixel, which is at most one further away
+    beside = places[nearest_within(np.rint(points), places, SNAP + 1.0)]
+    moved = np.where((np.hypot(*(beside - points).T) <= SNAP)[:, None], beside, points)
+    return np.split(moved, np.cumsum([len(path) for path in paths[:-1]]))
 
 
 def propagate_structure(

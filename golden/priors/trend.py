@@ -30,12 +30,15 @@ def from_reference(value: np.ndarray, known: np.ndarray, guide: np.ndarray, hole
     weighted = design * (weight[heard] / weight[heard].sum(dtype=float))
     normal = weighted @ design.T + RIDGE * np.eye(len(terms))
     gains = np.linalg.solve(normal, weighted @ detail(np.clip(value, -LIMIT, LIMIT)))
-    trend = np.tensordot(gains.astype(np.float32), terms, 1)
+    trend = np.einsum("k,kyx->yx", gains.astype(np.float32), terms)
     return trend - trend.mean()
 
 
 def from_labels(value: np.ndarray, known: np.ndarray, posterior: np.ndarray) -> np.ndarray:
     """Each pixel's expected value, from Pr(l | p) and the mean of each label's known pixels."""
-    members = posterior[:, known]
-    means = members @ np.clip(value[known], -LIMIT, LIMIT) / (members.sum(1) + 1)
-    return blur(np.tensordot(means.astype(np.float32), posterior, 1), LABEL_SMOOTHING)
+    members = posterior.reshape(len(posterior), -1)
+    sums, sizes = (
+        np.einsum("ln,n->l", members, (plane * known).astype(np.float32).ravel())
+        for plane in (np.clip(value, -LIMIT, LIMIT), 1)
+    )
+    return blur(np.einsum("l,lyx->yx", sums / (sizes + 1), posterior), LABEL_SMOOTHING)

@@ -7,7 +7,10 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from prism.common.masks import box_around, places_of
+
 GRADIENT_SIGMA = 1.0
+SLOPE_STEPS = 64  # to a unit a pixel
 # A fire can be a hundred times the background. Values are bent beyond this size, never clipped.
 KNEE = 100.0
 
@@ -17,24 +20,44 @@ def blur(image: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def grow(mask: np.ndarray, radius: int) -> np.ndarray:
-    return cv2.dilate(mask.astype(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)).astype(bool)
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)).view(bool)
 
 
 def distance_to(mask: np.ndarray) -> np.ndarray:
     """Each pixel's distance to the mask; very large if the mask is empty."""
-    return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
 
 
-def nearest(mask: np.ndarray) -> np.ndarray:
-    """The coordinates (2, h, w) of the pixel of a non-empty mask that is nearest each pixel."""
-    return ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True)
+def nearest(known: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The coordinates (2, n) of some unknown pixels, and of the known pixel that is nearest each."""
+    rows, columns = box = box_around(~known, 1)
+    found = ndimage.distance_transform_edt(~known[box], return_distances=False, return_indices=True)
+    return places_of(wanted).T, np.stack(
+        [found[0][wanted[box]] + rows.start, found[1][wanted[box]] + columns.start]
+    )
+
+
+def spread(plane: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A copy in which each unknown pixel repeats the nearest known one, of which there must be some."""
+    plane = plane.copy()
+    if not known.all():
+        own, closest = nearest(known, ~known)
+        plane[*own] = plane[*closest]
+    return plane
 
 
 def continued(plane: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The plane carried softly over its unknown pixels, so that no filter finds an edge around them."""
     if known.all() or not known.any():
         return plane
-    return np.where(known, plane, blur(plane[tuple(nearest(known))], 2))
+    return np.where(known, plane, blur(spread(plane, known), 2))
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """As ``np.quantile``, which is five times as slow."""
+    index, fraction = divmod(share * (values.size - 1), 1)
+    upper = np.partition(values, int(index), axis=None)[int(index) :]
+    return float(upper[0] + fraction * (upper[1:].min() - upper[0]) if fraction else upper[0])
 
 
 def lookup(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -61,13 +84,11 @@ class Band:
     def of(cls, values: np.ndarray, known: np.ndarray) -> "Band":
         if not known.any():
             return cls(np.zeros(known.shape, np.float32), known, 0.0)
-        if not known.all():
-            values = values[tuple(nearest(known))]
-        values = (KNEE * np.arcsinh(values / KNEE)).astype(np.float32)
+        values = KNEE * np.arcsinh(spread(values, known).astype(np.float32) / KNEE)
         # Immerkær's kernel (1996) cancels edges and has a gain of 6 on noise; 0.6745 σ is a median deviation.
         second = np.array([1, -2, 1], np.float32)
         residue = cv2.sepFilter2D(values, -1, second, second)[~grow(~known, 1)]
-        return cls(values, known, float(np.median(np.abs(residue))) / (6 * 0.6745) if residue.size else 0.0)
+        return cls(values, known, quantile(np.abs(residue), 0.5) / (6 * 0.6745) if residue.size else 0.0)
 
     def halved(self) -> "Band":
         return Band(_children(self.values).mean(0), _children(self.known).min(0), self.noise / 2)
@@ -91,6 +112,15 @@ class Band:
     @cached_property
     def magnitude(self) -> np.ndarray:
         return np.hypot(self.gradient[..., 0], self.gradient[..., 1])
+
+    @cached_property
+    def slopes(self) -> tuple[np.ndarray, ...]:
+        """The gradient's x and y as OpenCV's Canny takes them: in 16 bits, and zero far from known pixels."""
+        measured = grow(self.interior, 1)
+        return tuple(
+            (self.gradient[..., axis] * SLOPE_STEPS).clip(-16000, 16000).astype(np.int16) * measured
+            for axis in (1, 0)
+        )
 
     @cached_property
     def picture(self) -> np.ndarray:
