@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 
-from prism.common.cache import cache_folder
+from prism.common.cache import cache_folder, in_use
 from prism.common.errors import PrismError
 
 HOMES = ("common", "golden", "fixed_point")  # of the kernels, and of the constants that they read
@@ -21,7 +22,9 @@ def _sources_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
 
 
-_FOLDER = f"kernels/{_sources_digest()}"
+@cache
+def _folder() -> str:
+    return str(in_use(cache_folder(f"kernels/{_sources_digest()}")))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -32,7 +35,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc"})(function)
     users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     with suppress(PrismError, RuntimeError):  # with nowhere to write, each process compiles for itself
-        numba.config.CACHE_DIR = str(cache_folder(_FOLDER))  # type: ignore[attr-defined]
+        numba.config.CACHE_DIR = _folder()  # type: ignore[attr-defined]
         compiled.enable_caching()
     numba.config.CACHE_DIR = users_folder  # type: ignore[attr-defined]
     return compiled

@@ -4,19 +4,18 @@ import hashlib
 import re
 import subprocess
 import sys
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from pathlib import Path
 
+from prism.common import extras
 from prism.common.errors import PrismError
 
 _PACKAGES = {"yosys": "yosys", "nextpnr-ecp5": "nextpnr_ecp5", "ecppack": "nextpnr_ecp5"}
 
 
 def versions() -> dict[str, str]:
-    try:
-        return {tool: version(f"yowasp-{tool}") for tool in ("yosys", "nextpnr-ecp5")}
-    except PackageNotFoundError:
-        raise PrismError("synthesis needs the synth extra: pip install 'prism-fpga[synth]'") from None
+    extras.require("synth", "synthesis")
+    return {tool: version(f"yowasp-{tool}") for tool in ("yosys", "nextpnr-ecp5")}
 
 
 def run(tool: str, folder: Path, *arguments: str) -> None:

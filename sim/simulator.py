@@ -26,7 +26,7 @@ import psutil
 from cocotb_tools import config as cocotb_config
 from filelock import FileLock
 
-from prism.common.cache import cache_folder
+from prism.common.cache import cache_folder, in_use
 from prism.sim.verilator import Verilator, find_verilator
 
 TOP = "top"
@@ -62,7 +62,7 @@ def build_simulator(make_component: MakeComponent, *, trace: bool = False) -> Pa
     verilator = find_verilator()
     options = [*_OPTIONS, *(["--trace-fst"] if trace else [])]
     tools = _digest(repr((verilator, version("cocotb"), options, _MAKE_VARIABLES)).encode())
-    folder = cache_folder(f"simulators/{tools}")
+    folder = in_use(cache_folder(f"simulators/{tools}"))
     return _made_once(
         folder / _digest(verilog.encode()),
         lambda executable: _compile(verilog, verilator, options, folder / "runtime", executable),
@@ -85,7 +85,7 @@ def _made_once(path: Path, make: Callable[[Path], object]) -> Path:
             draft = path.with_suffix(".draft")
             make(draft)
             draft.replace(path)
-    return path
+        return in_use(path)
 
 
 def _verilog(make_component: MakeComponent) -> str:
@@ -191,7 +191,7 @@ def build_standalone(make_component: MakeComponent, bench: str, *, trace: bool =
             _run(verilator, Path(temporary), "verilator", *options, "design.v")
             shutil.copy(Path(temporary, TOP), executable)
 
-    folder = cache_folder(f"simulators/{_digest(repr((verilator, options)).encode())}")
+    folder = in_use(cache_folder(f"simulators/{_digest(repr((verilator, options)).encode())}"))
     return _made_once(folder / _digest(verilog.encode()), compile_into)
 
 

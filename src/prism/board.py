@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from prism.common import extras
 from prism.common.errors import PrismError
 from prism.common.frame import Paste
 from prism.common.model import Job
@@ -18,10 +19,9 @@ def fill(
     port: str,
     progress: Callable[[int, int], None] | None = None,
 ) -> None:
-    try:
-        import serial
-    except ImportError:
-        raise PrismError("the board engine needs the board extra: pip install 'prism-fpga[board]'") from None
+    extras.require("board", "the board engine")
+    import serial
+
     try:
         with serial.Serial(port, BAUD, timeout=TIMEOUT_SECONDS, exclusive=True) as connection:
             link = Link(connection, settings)

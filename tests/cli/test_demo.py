@@ -27,7 +27,7 @@ def test_without_the_simulator_two_engines_run_and_one_line_says_what_to_install
     assert demo() == 0
     printed = capsys.readouterr().out
     assert min(psnr_of("golden", printed), psnr_of("fixed", printed)) > psnr_of("scikit-image", printed) + 5
-    assert printed.count("prism-fpga[sim]") == 1
+    assert printed.count('pip install "amaranth') == 1
     assert "rtl" not in printed
     assert cv2.imread("demo.png").std() > 30
 

@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -81,7 +82,7 @@ def test_installing_works_inside_a_running_event_loop(installs):
 
 def test_a_missing_extra_is_named(monkeypatch):
     sim.require()
-    monkeypatch.setattr(sim, "find_spec", lambda module: None if module == "cocotb" else object())
+    monkeypatch.setitem(sys.modules, "cocotb", None)
     assert not sim.available()
-    with pytest.raises(PrismError, match=r"prism-fpga\[sim\]"):
+    with pytest.raises(PrismError, match=r'sim extra: pip install .*"cocotb~='):
         sim.require()

@@ -15,6 +15,7 @@ from tqdm import tqdm
 import prism
 from prism import sim
 from prism.cli import options
+from prism.common import extras
 from prism.evaluate import rivals
 from prism.evaluate.cases import Case
 from prism.evaluate.methods import BIHARMONIC
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif not sim.available():
         engines, omission = (
             ["golden", "fixed"],
-            'To run the simulated hardware too: pip install "prism-fpga[sim]"',
+            f"To run the simulated hardware too: {extras.install_command('sim')}",
         )
     case = dual_band_scene(arguments.seed)
     correctors = [

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from prism import sim
 from prism.cli import options
 from prism.common.errors import PrismError
 from prism.common.settings import Settings
@@ -48,7 +47,6 @@ def add_flow_options(parser: argparse.ArgumentParser) -> None:
 
 def target_settings(arguments: argparse.Namespace) -> Settings:
     """The user's settings on top of those that the target needs. Fails early if a tool is missing."""
-    sim.require()
     tools.versions()
     settings = options.chosen_settings(arguments, TARGETS[arguments.target].changes)
     if settings.as_published:
