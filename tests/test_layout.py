@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-ORDER = ["sim", "constraints", "hdl", "fixed_point", "golden", "common"]
+ORDER = ["learned", "sim", "constraints", "hdl", "fixed_point", "golden", "common"]
 
 
 def imports(path):
@@ -28,3 +28,14 @@ def test_the_hosts_side_of_the_hardware_needs_no_amaranth():
     names = {name for path in (ROOT / "hdl" / "host").glob("*.py") for name in imports(path)}
     hardware = {name for name in names if name.startswith(("amaranth", "prism.hdl"))}
     assert hardware and all(name.startswith("prism.hdl.host") for name in hardware)
+
+
+def test_only_the_learned_folder_imports_pytorch():
+    folders = [ROOT / folder for folder in ("src", *ORDER)]
+    users = {
+        folder.name
+        for folder in folders
+        for path in folder.rglob("*.py")
+        if any(name.split(".")[0] == "torch" for name in imports(path))
+    }
+    assert users == {"learned"}

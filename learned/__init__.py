@@ -1,0 +1,1 @@
+"""The optional neural models. They take arrays, and know nothing of files or of the hardware."""
