@@ -11,13 +11,21 @@ from pathlib import Path
 from tqdm import tqdm
 
 import prism
-from prism.cli import options
+from prism.cli import bench_learned, options
 from prism.common.ablations import ablations
 from prism.common.settings import Settings
-from prism.evaluate import page
+from prism.evaluate import enlargement, page
 from prism.evaluate.benchmark import Benchmark, compile_report
 from prism.evaluate.cases import find_cases
-from prism.evaluate.methods import ABLATION, OURS, Method, prism_method, reference_methods, rival_methods
+from prism.evaluate.methods import (
+    ABLATION,
+    OURS,
+    Method,
+    learned_methods,
+    prism_method,
+    reference_methods,
+    rival_methods,
+)
 from prism.evaluate.tables import Table, headline, tables
 from prism.files.output import check_outputs, staged
 
@@ -43,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="the loss with a dark, saturated, noisy or unrelated reference, against none",
     )
+    bench_learned.add_arguments(parser)
 
 
 def positive(text: str) -> int:
@@ -52,10 +61,24 @@ def positive(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    (_score_enlargers if arguments.enlarge else _score_repairs)(arguments)
+
+
+def _score_enlargers(arguments: argparse.Namespace) -> None:
+    report = bench_learned.score_enlargers(arguments)
+    print(_text(enlargement.table(report)))
+    for name, reason in report["absent"].items():
+        print(f"Absent: {name} {reason}")
+    if arguments.json:
+        _write(arguments.json, json.dumps(report, indent=1, allow_nan=False) + "\n")
+
+
+def _score_repairs(arguments: argparse.Namespace) -> None:
     files = find_cases(arguments.cases)
     outputs = [path for path in (arguments.json, arguments.html) if path]
     inputs = [
         arguments.settings,
+        arguments.weights,
         *(path for case in files for path in (case.truth, case.reference, case.mask)),
     ]
     check_outputs(outputs, filter(None, inputs), force=arguments.force)
@@ -64,6 +87,7 @@ def run(arguments: argparse.Namespace) -> None:
     engine = prism.Corrector([[False]], preset=settings, engine=arguments.engine, seed=arguments.seed).engine
     benchmark = Benchmark(files[:: arguments.every], arguments.seed)
     methods, absent = _methods(arguments, benchmark, settings)
+    judge = bench_learned.judge(arguments)
 
     megabytes = {
         method.name: benchmark.warm(method)
@@ -74,11 +98,15 @@ def run(arguments: argparse.Namespace) -> None:
     outcomes = benchmark.run(methods, arguments.repeats)
     for outcome in tqdm(outcomes, "scoring", len(benchmark.files), unit="case", leave=False, disable=None):
         cases.append(outcome.record)
+        if judge:
+            judge.add(outcome, pictured)
         if arguments.html:
             pictures.append(page.crops(outcome, pictured))
     choices = {"folder": arguments.cases.resolve().name, "engine": engine}
     choices |= {name: getattr(arguments, name) for name in ("preset", "seed", "every", "repeats")}
     report = compile_report(choices, methods, megabytes, absent, cases)
+    if judge:
+        judge.complete(report)
 
     simulated = sum(case["simulated"] for case in cases)
     print(
@@ -102,7 +130,8 @@ def _methods(
     rivals, absent = rival_methods(
         slow=arguments.slow_rivals, eight_bit=benchmark.eight_bit, seed=arguments.seed
     )
-    methods = [prism_method(name, OURS, *repair), *rivals]
+    learned, lacking = learned_methods(arguments.weights)
+    methods = [prism_method(name, OURS, *repair), *rivals, *learned]
     if arguments.ablations:
         rows = ablations(arguments.preset, settings).items()
         methods += [
@@ -110,7 +139,7 @@ def _methods(
         ]
     if arguments.useless_references:
         methods += reference_methods(benchmark.files, *repair)
-    return methods, absent
+    return methods, absent | lacking
 
 
 def _text(table: Table) -> str:

@@ -16,7 +16,7 @@ import numpy as np
 
 import prism
 from prism.api import model_of
-from prism.cli import file_options, options
+from prism.cli import file_options, model_options, options
 from prism.cli.streaming import progress_bar, together
 from prism.common.errors import PrismError
 from prism.common.settings import HARDWARE_ENGINES
@@ -61,6 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reference-calibration", type=Path, metavar="FILE", help="its gain and offset")
     add("--reference-out", type=Path, metavar="OUT", help="repair the reference too, and write it here")
 
+    model_options.add_model(parser)
     file_options.add_mask_storage(parser)
     file_options.add_layout(parser)
     options.add_settings(parser)
@@ -84,6 +85,7 @@ class Job:
 
 def run(arguments: argparse.Namespace) -> None:
     _check_options(arguments)
+    model_options.check_model(arguments)
     if arguments.engine == "board" and isinstance(arguments.preset, _Unchosen):
         arguments.preset = "realtime"  # as `prism synth` builds it
     plan = read_plan(arguments.plan) if arguments.plan else None
@@ -97,7 +99,8 @@ def run(arguments: argparse.Namespace) -> None:
             bar.total = total
             bar.update(done - bar.n)
 
-        corrector = prism.Corrector(
+        learned = model_options.learned_corrector(arguments, job.masks, advance if job.count == 1 else None)
+        corrector = learned or prism.Corrector(
             job.masks[0],
             reference_mask=job.masks[1],
             preset=settings if arguments.settings or plan else arguments.preset,
@@ -207,7 +210,7 @@ def _planned(
 def _open(arguments: argparse.Namespace, plan: CorePlan | None) -> Job:
     layout = file_options.chosen_layout(arguments)
     calibration_files = [arguments.calibration, arguments.reference_calibration]
-    others = [path for path in (*calibration_files, arguments.settings, arguments.plan) if path]
+    others = [*filter(None, (*calibration_files, arguments.settings, arguments.plan, arguments.weights))]
     not_frames = [*arguments.mask, *arguments.reference_mask, *others]
     target = open_stack(arguments.target, layout, skip=not_frames)
     reference = open_stack(arguments.reference, layout, skip=not_frames) if arguments.reference else None

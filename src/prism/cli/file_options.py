@@ -10,10 +10,11 @@ from prism.files.masks import MaskReader
 from prism.files.stack import Layout, Stack
 
 
-def add_layout(parser: argparse.ArgumentParser) -> None:
+def add_layout(parser: argparse.ArgumentParser, bands: bool = True) -> None:
     group = parser.add_argument_group("how frames are stored")
     add = group.add_argument
-    add("--interleaved", action="store_true", help="frames alternate between the bands, target first")
+    if bands:
+        add("--interleaved", action="store_true", help="frames alternate between the bands, target first")
     add(
         "--frame-axis",
         type=int,

@@ -27,13 +27,18 @@ def blob(shape: tuple[int, int], random: np.random.Generator, turn: float = 0.0)
     return cv2.fillPoly(np.zeros(shape, np.uint8), [np.rint(outline).astype(np.int32)], (1,)) > 0
 
 
-def simulate_mask(truth: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A mask of one cluster, of up to 140×128 pixels, on a varied part of ``truth``."""
+def simulate_cluster(random: np.random.Generator, longest: float) -> np.ndarray:
+    """One cluster in its bounding box, of up to 140×128 pixels and with no side over ``longest``."""
     pattern, eighths = random.integers(len(SIZES)), int(random.integers(8))
     size = np.array(SIZES[pattern]) * random.uniform(*SCALES)
-    size *= min(1.0, min(truth.shape) / 2 / size.max())  # a small frame keeps something to copy from
+    size *= min(1.0, longest / size.max())
     rows, columns = np.rint(size).astype(int)
-    cluster = np.rot90(blob((rows, columns), random, turn=eighths % 2 * np.pi / 4), eighths // 2)
+    return np.rot90(blob((rows, columns), random, turn=eighths % 2 * np.pi / 4), eighths // 2)
+
+
+def simulate_mask(truth: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A mask of one cluster on a varied part of ``truth``."""
+    cluster = simulate_cluster(random, min(truth.shape) / 2)  # a small frame keeps something to copy from
     rows, columns = cluster.shape
 
     gradient = np.hypot(*np.gradient(truth.astype(np.float32)))

@@ -4,17 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 import prism
+from prism import models
 from prism.common.ablations import HUANG
 from prism.common.settings import Settings
 from prism.evaluate import rivals
 from prism.evaluate.cases import Case, CaseFiles
 from prism.evaluate.references import USELESS, useless_reference
 from prism.evaluate.scene import dual_band_scene
+from prism.learned.catalogue import TIR_FILL, shipped
 
 # The kinds of row.
 OURS, LIBRARY, READING, ABLATION, REFERENCE = "prism", "library", "reading", "ablation", "reference"
@@ -22,11 +25,12 @@ OURS, LIBRARY, READING, ABLATION, REFERENCE = "prism", "library", "reading", "ab
 BIHARMONIC = "scikit-image biharmonic"  # the yardstick of time
 NO_REFERENCE = "no reference"
 HUANG_NAME = "Huang (our reading)"
+TIR_FILL_NAME = "TIR-Fill (our small one)"
 SLOW = "slow; runs with --slow-rivals"
 
 ALWAYS_ABSENT = {
-    "LPIPS": "needs a network trained on colour photographs, whose weights are not part of this package",
-    "FID": "needs such a network too, and thousands of images before its estimate settles",
+    "LPIPS": "slow; runs with --perceptual",
+    "FID": "slow; runs with --perceptual",
     "PEIPNet, ZITS++": "trained networks, whose code and weights are not part of this package",
 }
 
@@ -87,6 +91,24 @@ def rival_methods(*, slow: bool, eight_bit: bool, seed: int = 0) -> tuple[list[M
     else:
         absent[HUANG_NAME] = SLOW
     return methods, absent
+
+
+def learned_methods(weights: Path | None) -> tuple[list[Method], dict[str, str]]:
+    """TIR-Fill with the shipped weights and with any of the user's, or else the reason why not."""
+    if not (weights or models.installed()):
+        return [], {TIR_FILL_NAME: f"needs the learned extra: {models.INSTALL}"}
+
+    if not shipped(TIR_FILL, 1).is_file():
+        return [], {TIR_FILL_NAME: "its weights are missing"}
+
+    def method(name: str, path: Path | None) -> Method:
+        network = models.load(TIR_FILL, 1, path)
+        from prism.tir_fill import TirFillCorrector
+
+        return Method(name, READING, lambda case: partial(TirFillCorrector(network, case.mask), case.damaged))
+
+    own = [method(f"TIR-Fill ({weights.name})", weights)] if weights else []
+    return [method(TIR_FILL_NAME, None), *own], {}
 
 
 def reference_methods(

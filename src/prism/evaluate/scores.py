@@ -41,19 +41,22 @@ def as_stored(truth: np.ndarray, fill: np.ndarray, mask: np.ndarray) -> np.ndarr
     return np.where(mask, fill, truth)
 
 
+def psnr(errors: np.ndarray, full_scale: float, dtype: np.dtype) -> float:
+    count = 1.0 if np.issubdtype(dtype, np.integer) else full_scale / 255  # floats may have any unit
+    return float(10 * np.log10(full_scale**2 / max(np.mean(errors**2), LEAST_SQUARED_ERROR * count**2)))
+
+
 def score(truth: np.ndarray, fill: np.ndarray, mask: np.ndarray) -> Scores:
     """Score the pixels of ``fill`` where the boolean ``mask`` is set."""
-    full_scale, near = peak(truth), around(mask, CONTEXT)
-    count = 1.0 if np.issubdtype(truth.dtype, np.integer) else full_scale / 255  # floats may have any unit
+    full_scale, near, dtype = peak(truth), around(mask, CONTEXT), truth.dtype
     fill = as_stored(truth[near], fill[near], mask[near])
     truth, mask = truth[near].astype(float), mask[near]
     box = around(mask)
-    squared_error = max(np.mean((truth - fill)[mask] ** 2), LEAST_SQUARED_ERROR * count**2)
     _, similarity = structural_similarity(truth, fill, data_range=full_scale, full=True)
     fill_detail, true_detail = (np.hypot(*np.gradient(image))[mask].mean() for image in (fill, truth))
     varies = np.ptp(truth[box]) > 0 and np.ptp(fill[box]) > 0
     return Scores(
-        psnr=float(10 * np.log10(full_scale**2 / squared_error)),
+        psnr=psnr((truth - fill)[mask], full_scale, dtype),
         ssim=float(similarity[mask].mean()),
         cc=float(np.corrcoef(truth[box].ravel(), fill[box].ravel())[0, 1]) if varies else np.nan,
         detail=float(fill_detail / true_detail) if true_detail else np.nan,

@@ -50,6 +50,17 @@ def tables(report: Record) -> Iterator[Table]:
         ["Method", *METRICS.values()],
         [[name, *(interval(rows[name][metric], metric) for metric in METRICS)] for name in compared],
     )
+    if perceptual := report.get("perceptual"):
+        yield Table(
+            "Perceptual scores",
+            "Over each cluster's box; lower is better. These Inception weights are not the original FID's, "
+            f"and FID on {perceptual['boxes']} boxes only ranks methods.",
+            ["Method", "LPIPS", "FID"],
+            [
+                [name, interval(row["lpips"], "lpips"), number(row["fid"])]
+                for name, row in perceptual["methods"].items()
+            ],
+        )
     yield _losses(
         report,
         f"Lead of {compared[0]}",

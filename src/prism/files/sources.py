@@ -20,14 +20,22 @@ def open_stack(name: Path, layout: Layout = SELF_DESCRIBED, *, skip: Collection[
     path, array = split_name(name)
     if path.is_file():
         return _open_file(path, array, layout)
-    if path.is_dir():
-        files = _frame_files(path)
-    elif path.exists():
-        raise PrismError(f"{path}: is not a regular file or a folder")
-    elif not (files := [file for file in path.parent.glob(path.name) if _is_visible_file(file)]):
-        raise PrismError(f"{path}: no such file or folder")
     skipped = {split_name(file)[0].resolve() for file in skip}
-    return _open_files(path, [file for file in files if file.resolve() not in skipped], array, layout)
+    files = [file for file in files_named(path) if file.resolve() not in skipped]
+    return _open_files(path, files, array, layout)
+
+
+def files_named(path: Path, *, mixed: bool = False) -> list[Path]:
+    """A file, a pattern's matches, or a folder's frames, which are of one format unless `mixed`."""
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        return _frame_files(path, mixed)
+    if path.exists():
+        raise PrismError(f"{path}: is not a regular file or a folder")
+    if not (files := [file for file in path.parent.glob(path.name) if _is_visible_file(file)]):
+        raise PrismError(f"{path}: no such file or folder")
+    return files
 
 
 def split_name(name: Path) -> tuple[Path, str | None]:
@@ -54,7 +62,7 @@ def _is_visible_file(path: Path) -> bool:
     return path.is_file() and not path.name.startswith(".")
 
 
-def _frame_files(folder: Path) -> list[Path]:
+def _frame_files(folder: Path, mixed: bool) -> list[Path]:
     files = [file for file in folder.iterdir() if _is_visible_file(file) and named_by(file)]
     described = {file.stem for file in files if file.suffix.lower() == ".hdr"}
     # An ENVI pair counts once, under its header, whatever its data file is called.
@@ -63,7 +71,7 @@ def _frame_files(folder: Path) -> list[Path]:
         for file in files
         if file.suffix.lower() == ".hdr" or described.isdisjoint((file.name, file.stem))
     ]
-    if len({named_by(file) for file in files}) > 1:
+    if not mixed and len({named_by(file) for file in files}) > 1:
         suffixes = sorted({file.suffix for file in files})
         raise PrismError(
             f"{folder}: mixes {', '.join(suffixes)} files; choose some, as in '{folder}/*{suffixes[0]}'"

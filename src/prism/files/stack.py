@@ -43,9 +43,10 @@ class Stack:
     """Every file that is read."""
     parts: tuple["Stack", ...] = ()
     """For a folder, the stack in each file."""
+    max_pixels: int = MAX_PIXELS
 
     def __post_init__(self) -> None:
-        check_size(self.path, self.shape)
+        check_size(self.path, self.shape, self.max_pixels)
         if self.dtype.kind not in "buif":
             raise PrismError(f"{self.path}: holds {self.dtype} values, not real numbers")
         if self.count < 1:
@@ -72,11 +73,11 @@ def size_of(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}×{shape[0]}"
 
 
-def check_size(path: Path, shape: tuple[int, ...]) -> None:
+def check_size(path: Path, shape: tuple[int, ...], limit: int = MAX_PIXELS) -> None:
     if min(shape) < 1:
         raise PrismError(f"{path}: frames of {size_of(shape)} hold no pixel")
-    if shape[0] * shape[1] > MAX_PIXELS:
-        raise PrismError(f"{path}: frames of {size_of(shape)} are over the limit of {MAX_PIXELS:,} pixels")
+    if shape[0] * shape[1] > limit:
+        raise PrismError(f"{path}: frames of {size_of(shape)} are over the limit of {limit:,} pixels")
 
 
 def truncated(path: Path, whole_frames: int, count: int | None = None) -> PrismError:
