@@ -17,6 +17,7 @@ COMMANDS = {
     "correct": "repair the defective pixels of a frame or a stack",
     "detect": "find defective pixels, and calibrate gain and offset",
     "bench": "score a folder of cases beside other methods",
+    "speed": "time every feature on this machine, beside other methods",
     "accuracy": "compare fixed point with floating point, stage by stage",
     "plan": "turn masks into a plan for the video core, and predict its rate",
     "export": "write the video core as Verilog, with a C header and a bench",
