@@ -120,7 +120,7 @@ def test_the_plain_wheel_runs_the_demo_and_says_what_each_extra_needs(fresh, whe
 
 @pytest.mark.slow
 def test_a_git_url_and_the_demos_advice_give_all_three_engines_beside_a_users_own_folders(fresh, source):
-    fresh.install(f"prism-fpga @ git+{source.as_uri()}")
+    fresh.install(f"git+{source.as_uri()}")
     for name in (*FOLDERS, "tests"):
         Path(name).mkdir()
         Path(name, "__init__.py").write_text("raise SystemExit('the wrong package')")

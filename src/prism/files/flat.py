@@ -26,13 +26,19 @@ class FlatArray:
     def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
         block = np.empty(self._block_shape(key), self.dtype)
         for position, shape, wanted, part in self._slabs(key, block):
-            part[...] = self._read(position, shape)[:, wanted]
+            if shape == part.shape:
+                self._read_into(part, position)
+            else:
+                part[...] = self._read_into(np.empty(shape, self.dtype), position)[:, wanted]
         return block
 
     def __setitem__(self, key: tuple[slice, ...], block: np.ndarray) -> None:
         for position, shape, wanted, part in self._slabs(key, block):
-            slab = np.empty(shape, self.dtype) if shape == part.shape else self._read(position, shape).copy()
-            slab[:, wanted] = part
+            if shape == part.shape:
+                slab = np.ascontiguousarray(part, self.dtype)
+            else:
+                slab = self._read_into(np.empty(shape, self.dtype), position)
+                slab[:, wanted] = part
             self.file.seek(position)
             self.file.write(slab.data)
 
@@ -59,10 +65,8 @@ class FlatArray:
                 part = rows[index : index + height]
                 yield self.offset + index * row_bytes, (len(part), length, inner), key[axis], part
 
-    def _read(self, position: int, shape: tuple[int, ...]) -> np.ndarray:
-        size = prod(shape) * self.dtype.itemsize
+    def _read_into(self, slab: np.ndarray, position: int) -> np.ndarray:
         self.file.seek(position)
-        data = self.file.read(size)
-        if len(data) < size:
+        if self.file.readinto(slab.reshape(-1).view(np.uint8).data) < slab.nbytes:  # type: ignore[attr-defined]
             raise EOFError("the file ends")
-        return np.frombuffer(data, self.dtype).reshape(shape)
+        return slab
