@@ -25,6 +25,14 @@ SLOPE_RANGE = 2
 WEIGHT_FLOOR = 1 / 63  # of an edge that the guide cuts, beside one where the guide is flat
 EDGE_RANGE = 32  # a step of the guide cuts fully at this many units
 
+# The blend over time
+WITNESSES = 32  # good tiles around a cluster, which show how the scene has changed
+HALVINGS = 4  # where nothing has, a new fill gets 2⁻⁴ of the say
+CALM = 2  # units of change in the target that double its say, as does each doubling of them
+GUIDE_CALM = 4  # and in the guide
+UNREST_WEIGHT = 4  # of a change among the witnesses, beside one in the fill itself
+GUIDE_NOISE = 3  # the guide may change by so many times what it does at the witnesses
+
 # The tables that carry the priors
 LABELS = 16
 SKELETON = LABELS - 1  # the label of the patches on an edge

@@ -1,16 +1,20 @@
 """The way of a frame: small defects first, then each cluster's window in and its fill out."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from prism.common.layer import BLIND, HOLE, VOID
-from prism.common.level import HALF, PATCH
-from prism.common.model import Job, Model
+from prism.common.layer import BLIND, HOLE, VOID, inside
+from prism.common.level import HALF, PATCH, pyramid
+from prism.common.matches import Matches
+from prism.common.model import Job, Merge, Model, Scale
 from prism.common.plan import Cluster, Plan, can_guide
 from prism.common.settings import Settings
+from prism.common.threads import ordered_map
 
 MEND_BATCH = 1 << 14
 
@@ -22,6 +26,10 @@ class Band(NamedTuple):
 
     frame: np.ndarray
     plan: Plan
+
+    def known(self, cluster: Cluster) -> np.ndarray:
+        """The pixels of a window, of either band's, that belong to no cluster of this one."""
+        return ~self.plan.clustered[cluster.window]
 
 
 def mended(frame: np.ndarray, plan: Plan, model: Model) -> Band:
@@ -36,24 +44,111 @@ def mended(frame: np.ndarray, plan: Plan, model: Model) -> Band:
         around = np.where(good, rows * width + columns, 0)
         good &= ~plan.dead.ravel()[around]
         samples, undo = model.samples(result.ravel()[around], good)
-        result[y, x] = _as_pixels(undo(model.mend(samples, good)[:, None])[:, 0], result.dtype)
+        result[y, x] = as_pixels(undo(model.mend(samples, good)[:, None])[:, 0], result.dtype)
     return Band(result, plan)
+
+
+@dataclass(frozen=True)
+class Cutout:
+    """A cluster's window: its pixels, which are a view of the frame, and the job that they make."""
+
+    pixels: np.ndarray
+    job: Job
+    scale: Scale  # in the frame's own units
+    restore: Callable[[np.ndarray], np.ndarray]  # from a row of the job's values to pixels
+
+    def paste(self, window: np.ndarray) -> None:
+        hole = self.job.levels[0].hole
+        self.pixels[hole] = self.restore(window[hole])
+
+
+def cut_out(
+    cluster: Cluster,
+    target: Band,
+    reference: Band | None,
+    model: Model,
+    settings: Settings,
+    carried: np.ndarray | None = None,
+) -> Cutout:
+    """Every other cluster is void in the window, so the order of clusters does not matter.
+
+    Pixels of the hole that are ``carried`` already have a value, and count as known.
+    """
+    pixels, known, levels = target.frame[cluster.window], target.known(cluster), cluster.levels
+    if carried is not None:
+        known = known | carried
+        levels = pyramid(cluster.hole & ~carried, tuple(level.passes for level in reversed(levels)))
+    samples, undo = _window_samples(pixels, known, model)
+    value, scale = model.normalise_target(samples, known, settings)
+    guide, seen = np.zeros_like(value), np.ones_like(known)
+    if reference is not None and can_guide(alive := reference.known(cluster), known):
+        samples, _ = _window_samples(reference.frame[cluster.window], alive, model)
+        guide = model.normalise_reference(samples, alive, settings)
+        shift = model.align(value, known, guide, alive, settings)
+        guide, seen = shifted(guide, shift), shifted(alive, shift)
+    hole = levels[0].hole
+    void = ~known & ~hole
+    flags = (HOLE * hole + BLIND * (void | ~seen) + VOID * void).astype(np.uint8)
+
+    def restore(values: np.ndarray) -> np.ndarray:
+        return as_pixels(undo(model.restore(values, scale, settings)[None])[0], pixels.dtype)
+
+    marks = (scale.centre, scale.centre + scale.spread, scale.lowest, scale.highest)
+    centre, above, lowest, highest = undo(np.array([marks]))[0].tolist()
+    own_scale = Scale(centre, above - centre, lowest, highest)
+    return Cutout(pixels, Job(levels, value, guide * ~void, flags), own_scale, restore)
+
+
+def views_of(job: Job, model: Model, settings: Settings) -> tuple[list[Job], Merge]:
+    """The jobs that an engine gets for this one, and the function that makes one window of their fills."""
+    return model.views(job, settings) if settings.needs_host else ([job], itemgetter(0))
+
+
+def filled(
+    job: Job, model: Model, settings: Settings, keys: Sequence[int], last: Sequence[Matches] = ()
+) -> tuple[np.ndarray, list[Matches]]:
+    """The job's window with its hole filled, and each view's matches, which may start from ``last``."""
+    jobs, merge = views_of(job, model, settings)
+
+    def fill_view(index: int) -> tuple[np.ndarray, Matches]:
+        view = replace(jobs[index], matches=last[index]) if index < len(last) else jobs[index]
+        runs = []
+        for key in keys:
+            layers = model.fill(view, settings, key)
+            runs.append(inside(layers[0].value))
+        return _mean(runs), Matches(layers[0].level.corner, layers[0].offsets)
+
+    windows, matches = zip(*ordered_map(fill_view, range(len(jobs))), strict=True)
+    return merge(windows), list(matches)
+
+
+def fill_cluster(
+    cluster: Cluster,
+    target: Band,
+    reference: Band | None,
+    model: Model,
+    settings: Settings,
+    keys: Sequence[int],
+) -> None:
+    cutout = cut_out(cluster, target, reference, model, settings)
+    cutout.paste(filled(cutout.job, model, settings, keys)[0])
 
 
 def cut_views(
     cluster: Cluster, target: Band, reference: Band | None, model: Model, settings: Settings
 ) -> list[tuple[Job, Paste]]:
-    """A cluster's jobs, each with the function that takes its runs' windows. The last to be called pastes."""
-    job, paste = cut_window(cluster, target, reference, model, settings)
-    if not settings.needs_host:
-        return [(job, paste)]
-    jobs, merge = model.views(job, settings)
+    """For an engine outside this process: each job, and the function that takes its runs' windows.
+
+    The last of those to be called pastes.
+    """
+    cutout = cut_out(cluster, target, reference, model, settings)
+    jobs, merge = views_of(cutout.job, model, settings)
     windows: dict[int, np.ndarray] = {}
 
     def collect(index: int, runs: Sequence[np.ndarray]) -> None:
         windows[index] = _mean(runs)
         if len(windows) == len(jobs):
-            paste([merge([windows[view] for view in range(len(jobs))])])
+            cutout.paste(merge([windows[view] for view in range(len(jobs))]))
 
     return [(view, partial(collect, index)) for index, view in enumerate(jobs)]
 
@@ -63,35 +158,6 @@ def cut(
 ) -> tuple[Job, Paste]:
     """The cluster in its first view alone."""
     return cut_views(cluster, target, reference, model, settings.changed(views=1))[0]
-
-
-def cut_window(
-    cluster: Cluster, target: Band, reference: Band | None, model: Model, settings: Settings
-) -> tuple[Job, Paste]:
-    """A cluster's window, before any priors, and the function that pastes its runs into the target.
-
-    Every other cluster is void in the window, so the order of clusters does not matter.
-    """
-    pixels, known = target.frame[cluster.window], ~target.plan.clustered[cluster.window]
-    samples, undo = _window_samples(pixels, known, model)
-    value, scale = model.normalise_target(samples, known, settings)
-    guide, seen = np.zeros_like(value), np.ones_like(known)
-    if reference is not None:
-        alive = ~reference.plan.clustered[cluster.window]
-        if can_guide(alive, known):
-            samples, _ = _window_samples(reference.frame[cluster.window], alive, model)
-            guide = model.normalise_reference(samples, alive, settings)
-            shift = model.align(value, known, guide, alive, settings)
-            guide, seen = shifted(guide, shift), shifted(alive, shift)
-    void = ~known & ~cluster.hole
-    flags = (HOLE * cluster.hole + BLIND * (void | ~seen) + VOID * void).astype(np.uint8)
-    job = Job(cluster.levels, value, guide * ~void, flags)
-
-    def paste(runs: Sequence[np.ndarray]) -> None:
-        fill = model.restore(_mean(runs)[cluster.hole], scale, settings)
-        pixels[cluster.hole] = _as_pixels(undo(fill[None])[0], pixels.dtype)
-
-    return job, paste
 
 
 def shifted(plane: np.ndarray, shift: tuple[int, int]) -> np.ndarray:
@@ -109,10 +175,10 @@ def _window_samples(
 
 
 def _mean(runs: Sequence[np.ndarray]) -> np.ndarray:
-    return runs[0] if len(runs) == 1 else _as_pixels(np.mean(runs, axis=0), runs[0].dtype)
+    return runs[0] if len(runs) == 1 else as_pixels(np.mean(runs, axis=0), runs[0].dtype)
 
 
-def _as_pixels(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def as_pixels(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if dtype.kind == "f" or values.dtype.kind != "f":
         return values.astype(dtype)
     # The largest 64-bit integers round up out of their range as floats.

@@ -27,6 +27,11 @@ class Cluster:
         return self.levels[0].hole
 
     @property
+    def name(self) -> tuple[int, int, bytes]:
+        """Equal for the same cluster in another plan."""
+        return self.window[0].start, self.window[1].start, np.packbits(self.hole).tobytes()
+
+    @property
     def box(self) -> tuple[int, int, int, int]:
         """Top, left, height and width of the cluster in the frame."""
         left, top, width, height = cv2.boundingRect(self.hole.view(np.uint8))

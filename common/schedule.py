@@ -1,5 +1,6 @@
 """The order of the stages on one cluster, for the models and for the hardware's sequencer."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,11 @@ class Step(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.stage}, level {self.level}, pass {self.turn}"
+
+
+def video_passes(passes: Sequence[int], settings: Settings) -> tuple[int, ...]:
+    """The passes for a frame of a sequence, coarsest first. That level is cheap, and keeps all of its own."""
+    return (passes[0], *(math.ceil(count * settings.video_share) for count in passes[1:]))
 
 
 def steps(passes: Sequence[int], settings: Settings, key: int) -> Iterator[Step]:

@@ -5,7 +5,7 @@ Costs are in units too, as the mean difference between two patches.
 """
 
 import math
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, get_origin
@@ -21,13 +21,17 @@ HOST_STEPS = (
 )  # fmt: skip
 
 
+# Stored plans and bitstreams name their settings, but for these while they have their defaults.
+VIDEO_SETTINGS = ("video_share", "follow_motion")
+
+
 def _within(default: Any, low: float, high: float) -> Any:
     return field(default=default, metadata={"range": (low, high)})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """One way to correct a frame. The defaults are the ``realtime`` preset; docs/settings.md has the rest."""
+    """One way to correct a frame. The defaults are the ``realtime`` preset; docs/algorithm.md has more."""
 
     # The window
     margin: int = _within(40, 8, 256)
@@ -71,6 +75,10 @@ class Settings:
     edge_knee: float = _within(2.5, 0.5, 1000)
     overrelax: float = _within(1.7, 0.5, 1.95)
 
+    # Video, when frames are corrected as a sequence
+    video_share: float = _within(0.5, 0.05, 1)
+    follow_motion: bool = False
+
     # The paper's own search and vote, in place of ours
     as_published: bool = False
     mask_estimates: bool = True
@@ -107,6 +115,13 @@ class Settings:
     @property
     def needs_host(self) -> bool:
         return self.has_priors or any(getattr(self, name) != getattr(Settings, name) for name in HOST_STEPS)
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in asdict(self).items()
+            if name not in VIDEO_SETTINGS or value != getattr(Settings, name)
+        }
 
     def changed(self, /, **changes: Any) -> "Settings":
         """A copy with some settings replaced."""
@@ -151,6 +166,8 @@ BEST = Settings(
     kriging=0.4,
     level_lines=True,
     sharpen=2.4,
+    video_share=1.0,
+    follow_motion=True,
 )
 # Section 4.1 gives the five levels and the weights. The margin leaves a patch's width on the coarsest level.
 PAPER = Settings(
@@ -166,6 +183,7 @@ PAPER = Settings(
     spatial_prior=True,
     edge_prior=True,
     texture_prior=True,
+    video_share=1.0,
 )
 PRESETS = {"best": BEST, "realtime": Settings(), "paper": PAPER}
 DEFAULT_PRESET = "best"

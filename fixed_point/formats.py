@@ -20,6 +20,7 @@ MEAN_SHIFT = 4  # two patches' mean difference is taken over 16 pixels: every se
 VOTE_SHIFT = 4  # from the sum of a tile's votes to their mean
 LOAD_BITS = 18  # one word of a block RAM
 STEP_FRACTION = 14  # of the relaxation's step, ω / Σw
+HISTORY_FRACTION = 6  # of a count, in the fill that is kept from frame to frame
 
 # The priors
 NEARNESS_BITS = 2
@@ -98,6 +99,11 @@ def formats(settings: Settings) -> Formats:
         neighbourhood_weight=_cost(settings.neighbourhood / len(method.NEIGHBOURS) / 2**UNIT_COST_FRACTION),
         structure_weight=_cost(settings.structure * settings.edge_prior / 2**UNIT_COST_FRACTION),
     )
+
+
+def is_counts(dtype: np.dtype) -> bool:
+    """Whether frames of this type are samples as they stand, as the video core takes them."""
+    return dtype.kind in "ui" and dtype.itemsize <= 2
 
 
 def proximity_weight(settings: Settings, level: int) -> int:

@@ -3,7 +3,19 @@
 import numpy as np
 
 from prism.common.model import Model
-from prism.fixed_point import align, normalise, pyramid, relax, search, slope, small_defects, tables, vote
+from prism.fixed_point import (
+    align,
+    blend,
+    normalise,
+    pyramid,
+    relax,
+    search,
+    slope,
+    small_defects,
+    tables,
+    vote,
+)
+from prism.golden.model import follow
 from prism.golden.pyramid import inherit
 
 FIXED = Model(
@@ -15,6 +27,8 @@ FIXED = Model(
     restore=normalise.restore,
     align=align.align,
     views=tables.views,
+    blend=blend.blend,
+    follow=follow,
     stages={
         "halve": pyramid.halve,
         "inherit": inherit,

@@ -7,7 +7,7 @@ import numpy as np
 from prism.common.constants import SPAN
 from prism.common.model import Scale
 from prism.common.settings import Settings
-from prism.fixed_point.formats import GAIN_BITS, SAMPLE_BITS, formats
+from prism.fixed_point.formats import GAIN_BITS, SAMPLE_BITS, formats, is_counts
 from prism.golden import normalise as golden
 
 SPAN_BITS = SPAN.bit_length() - 1
@@ -15,7 +15,7 @@ SPAN_BITS = SPAN.bit_length() - 1
 
 def samples(pixels: np.ndarray, good: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
     """Counts of up to 16 bits as they are. Each row of any other type is rounded over its own range."""
-    if pixels.dtype.kind != "f" and pixels.itemsize <= 2:
+    if is_counts(pixels.dtype):
         return pixels.astype(np.int64), lambda values: values
     above_floor, undo = golden.samples(pixels, good)
     exponent = SAMPLE_BITS - np.frexp(above_floor.max(axis=1, keepdims=True))[1]

@@ -1,6 +1,7 @@
 """The floating-point stages, gathered for the loops in ``common``."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from prism.common.layer import Layer
 from prism.common.model import Job, Merge, Model
@@ -8,6 +9,7 @@ from prism.common.schedule import Step
 from prism.common.settings import Settings
 from prism.golden import (
     align,
+    blend,
     normalise,
     published_search,
     published_vote,
@@ -24,6 +26,12 @@ def views(job: Job, settings: Settings) -> tuple[list[Job], Merge]:
     from prism.golden.views import views  # SciPy is slow to import, and realtime needs none of it
 
     return views(job, settings)
+
+
+def follow(*arguments: Any) -> Any:
+    from prism.golden.mosaic import Sighting  # likewise
+
+    return Sighting(*arguments)
 
 
 def _search(layers: Sequence[Layer], step: Step, settings: Settings) -> None:
@@ -43,6 +51,8 @@ GOLDEN = Model(
     restore=normalise.restore,
     align=align.align,
     views=views,
+    blend=blend.blend,
+    follow=follow,
     stages={
         "halve": pyramid.halve,
         "inherit": pyramid.inherit,

@@ -26,9 +26,7 @@ from prism.hdl.vote import Vote
 from prism.hdl.walker import Walker
 from prism.hdl.window import Window
 
-STAGES = dict(
-    zip(Unit, (Halve, InheritMatches, InheritValues, Search, Slope, Vote, Relax, Unload), strict=True)
-)
+STAGES = dict(zip(Unit, (Halve, InheritMatches, InheritValues, Search, Slope, Vote, Relax), strict=False))
 
 
 class ClusterEngine(wiring.Component):
@@ -36,13 +34,14 @@ class ClusterEngine(wiring.Component):
 
     ``busy`` is high from a START record until the last result is queued. With ``probes`` there are ports for
     a bench: every write to a memory, a pulse after each instruction, and ``pause``, which stalls the walk.
+    An engine that ``remembers`` also has the program for video, and takes and gives matches.
     """
 
-    def __init__(self, settings: Settings, probes: bool = False) -> None:
-        self.settings, self.probes = settings, probes
+    def __init__(self, settings: Settings, probes: bool = False, remembers: bool = False) -> None:
+        self.settings, self.probes, self.remembers = settings, probes, remembers
         members = {
             "i": In(stream.Signature(records.RECORD_BITS)),
-            "o": Out(stream.Signature(layouts.struct(records.result(settings)))),
+            "o": Out(stream.Signature(layouts.struct(records.result(settings, remembers)))),
             "busy": Out(1),
         }
         if probes:
@@ -58,9 +57,10 @@ class ClusterEngine(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m, settings = Module(), self.settings
         stages = {unit: stage(settings) for unit, stage in STAGES.items()}
-        m.submodules.loader = loader = Loader(settings)
+        stages[Unit.UNLOAD] = Unload(settings, self.remembers)
+        m.submodules.loader = loader = Loader(settings, self.remembers)
         m.submodules.sequencer = sequencer = Sequencer(
-            settings, {unit: stage.beats for unit, stage in stages.items()}
+            settings, {unit: stage.beats for unit, stage in stages.items()}, self.remembers
         )
         m.submodules.walker = walker = Walker()
         m.submodules.window = window = Window(settings)
@@ -75,6 +75,8 @@ class ClusterEngine(wiring.Component):
         m.d.comb += [
             sequencer.start.eq(loader.start),
             sequencer.key.eq(loader.key),
+            sequencer.video.eq(loader.video),
+            sequencer.warm.eq(loader.warm),
             loader.busy.eq(sequencer.busy),
             self.busy.eq(sequencer.busy),
             walker.start.eq(sequencer.walk),
@@ -110,7 +112,7 @@ class ClusterEngine(wiring.Component):
             ("lookup", field.lookup),
             ("store", field.store),
         ):
-            offers = [getattr(stage, name) for stage in stages.values()] + [loader.write] * (name == "write")
+            offers = [getattr(block, name) for block in (*stages.values(), loader) if hasattr(block, name)]
             register = Signal(port.shape(), name=name, reset_less=True)
             m.d.sync += register.eq(
                 reduce(or_, (Mux(chosen[k], Value.cast(offer), 0) for k, offer in enumerate(offers)))

@@ -37,6 +37,7 @@ ENTRY = data.StructLayout({"valid": 1, "tag": records.TAG_BITS, **struct(records
 # What the sequencer holds still while a stage works.
 CONTEXT = data.StructLayout(
     {"level": LEVEL, "colour": 1, "jump": 2, "unvoted": 1, "key": 32, "geometry": GEOMETRY}
+    | {"recalled": 1, "output": 2}  # this level holds matches of the last frame; what an unload gives
 )
 
 # One cycle of a walk: a cell, its place in the list, and which of its beats this is.

@@ -17,14 +17,17 @@ from prism.hdl.layouts import assign, struct
 class Loader(wiring.Component):
     """Takes one of ``hdl.host.records`` a cycle, but none from START until ``busy`` has come and gone."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, remembers: bool = False) -> None:
+        self.settings, self.remembers = settings, remembers
         super().__init__({
             "i": In(stream.Signature(records.RECORD_BITS)),
             "geometry": Out(layouts.GEOMETRY).array(len(settings.passes)),
             "entry": Out(layouts.ENTRY),
             "write": Out(layouts.write(settings)),
+            "store": Out(layouts.store(settings)),
+            "warm": Out(1),
             "start": Out(1),
+            "video": Out(1),
             "key": Out(32),
             "busy": In(1),
         })  # fmt: skip
@@ -38,7 +41,12 @@ class Loader(wiring.Component):
         def view(layout: Any) -> Any:
             return layout(body[: layout.size])
 
-        m.d.comb += [self.start.eq(valid & (tag == Tag.START)), self.key.eq(body)]
+        start = view(struct(records.START))
+        m.d.comb += [
+            self.start.eq(valid & (tag == Tag.START)),
+            self.key.eq(start.key),
+            self.video.eq(start.video),
+        ]
         starting = self.i.valid & self.i.ready & (self.i.payload[: records.TAG_BITS] == Tag.START)
         m.d.sync += self.i.ready.eq(~(starting | self.start | self.busy))
 
@@ -46,6 +54,12 @@ class Loader(wiring.Component):
         for index, geometry in enumerate(self.geometry):
             with m.If(valid & (tag == Tag.LEVEL) & (level.level == index)):
                 m.d.sync += geometry.eq(body)
+
+        if self.remembers:
+            match, recalls = view(struct(records.MATCH)), valid & (tag == Tag.MATCH)
+            m.d.comb += assign(self.store, valid=recalls, row=match.row, column=match.column)
+            m.d.comb += assign(self.store.offset, y=match.y, x=match.x)
+            m.d.sync += self.warm.eq(recalls | self.warm & ~(valid & (tag == Tag.LEVEL)))
 
         entry = view(struct(records.ENTRY))
         m.d.sync += assign(self.entry, valid=valid, tag=tag, address=entry.address, data=entry.data)

@@ -6,6 +6,7 @@ from typing import Any
 from amaranth import Cat, Module, Mux
 
 from prism.common.level import TILE
+from prism.common.matches import RECALLED_COLOUR
 from prism.hdl.arithmetic import round_off, saturate
 from prism.hdl.layouts import assign
 from prism.hdl.stage import Stage
@@ -70,7 +71,10 @@ class Halve(Stage):
 
 
 class InheritMatches(Stage):
-    """The offsets of ``golden.pyramid.inherit``, and zeros on the coarsest level. A cell is a site."""
+    """The offsets of ``golden.pyramid.inherit``, and zeros on the coarsest level. A cell is a site.
+
+    It leaves alone the sites that ``common.matches.recall`` fills.
+    """
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -78,7 +82,8 @@ class InheritMatches(Stage):
         self.fetch_match(p, p.row >> 1, p.column >> 1, self.context.level + 1)
         coarsest = self.context.level == len(self.settings.passes) - 1
         p.step(y=Mux(coarsest, 0, p.offset.y << 1), x=Mux(coarsest, 0, p.offset.x << 1))
-        m.d.comb += assign(self.store, valid=p.valid, row=p.row, column=p.column)
+        recalled = self.context.recalled & (p.row[0] ^ p.column[0] == RECALLED_COLOUR)
+        m.d.comb += assign(self.store, valid=p.valid & ~recalled, row=p.row, column=p.column)
         m.d.comb += assign(self.store.offset, y=p.y, x=p.x)
         self.finish(p)
         return m

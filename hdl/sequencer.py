@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,7 +11,8 @@ from prism.common.draws import KEY_STEP
 from prism.common.settings import Settings
 from prism.hdl import layouts
 from prism.hdl.arithmetic import select
-from prism.hdl.host.program import WALKS, Unit, program
+from prism.hdl.host.program import Unit, program
+from prism.hdl.host.records import Output
 from prism.hdl.layouts import assign
 
 INSTRUCTION = data.StructLayout(
@@ -23,6 +24,7 @@ INSTRUCTION = data.StructLayout(
         "last_walk": 9,
         "jump": 2,
         "unvoted": 1,
+        "output": 2,
     }
 )
 
@@ -31,25 +33,31 @@ class Sequencer(wiring.Component):
     """Runs ``hdl.host.program.program`` from a ROM. Walks never overlap, so no read is stale.
 
     ``instruction.units`` has one bit set, for the stage at work. ``retired`` pulses after each instruction.
+    If it ``remembers``, the program for ``video`` follows the other in the ROM.
     """
 
-    def __init__(self, settings: Settings, beats: Mapping[Unit, int]) -> None:
+    def __init__(self, settings: Settings, beats: Mapping[Unit, int], remembers: bool = False) -> None:
+        still = program(settings)
+        self._video_at = len(still) * remembers
         self._program = [
             {
                 "units": 1 << line.unit,
-                "walk": WALKS[line.unit],
-                "last_beat": beats[line.unit] - 1,
+                "walk": line.walk,
+                "last_beat": 0 if line.output == Output.MATCHES else beats[line.unit] - 1,
                 "level": line.level,
                 "last_walk": line.walks - 1,
                 "jump": line.jump,
                 "unvoted": line.unvoted,
+                "output": line.output,
             }
-            for line in program(settings)
+            for line in still + program(settings, video=True) * remembers
         ]
         super().__init__({
             "geometry": In(layouts.GEOMETRY).array(len(settings.passes)),
             "start": In(1),
             "key": In(32),
+            "video": In(1),
+            "warm": In(1),
             "busy": Out(1),
             "instruction": Out(INSTRUCTION),
             "context": Out(layouts.CONTEXT),
@@ -67,11 +75,15 @@ class Sequencer(wiring.Component):
         walks = Signal.like(now.last_walk)
         m.d.sync += [self.walk.eq(0), self.retired.eq(0)]
         m.d.sync += assign(context, level=now.level, jump=now.jump, unvoted=now.unvoted, colour=walks[0])
+        m.d.sync += assign(context, recalled=self.warm & (now.level == 0), output=now.output)
         m.d.sync += context.geometry.eq(select(list(self.geometry), context.level))
 
         with m.FSM():
             with m.State("idle"), m.If(self.start):
                 m.d.sync += [context.key.eq(self.key), self.busy.eq(1)]
+                m.d.sync += reader.addr.eq(Mux(self.video, self._video_at, 0))
+                m.next = "fetch"
+            with m.State("fetch"):
                 m.next = "decode"
             with m.State("decode"):
                 m.d.sync += [
@@ -91,7 +103,7 @@ class Sequencer(wiring.Component):
                 m.next = "decode"
                 with m.If(now.units[Unit.SEARCH]):
                     m.d.sync += context.key.eq(context.key + KEY_STEP)
-                with m.If(now.units[Unit.UNLOAD]):
-                    m.d.sync += [reader.addr.eq(0), now.units.eq(0), self.busy.eq(0)]
+                with m.If(now.units[Unit.UNLOAD] & (now.output == Output.FILL)):
+                    m.d.sync += [now.units.eq(0), self.busy.eq(0)]
                     m.next = "idle"
         return m

@@ -14,11 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prism.common.sequence import Pasts
 from prism.common.settings import Settings
+from prism.fixed_point.formats import is_counts
 from prism.hdl.host.cycles import estimate
 from prism.hdl.host.plan_file import CorePlan
 from prism.hdl.host.registers import REGISTERS
-from prism.hdl.host.video import BANDS, MAX_SAMPLE_BITS, VideoFormat, is_counts, runs_alone
+from prism.hdl.host.video import BANDS, MAX_SAMPLE_BITS, VideoFormat, runs_alone
 from prism.hdl.video.core import VideoCore
 from prism.sim import video_vectors as vectors
 from prism.sim.runner import BenchError, Progress, new_wave_file
@@ -35,12 +37,20 @@ class TooFast(BenchError):
     """The source outran the core, which held it back or missed a deadline."""
 
 
+class History(NamedTuple):
+    """What one simulation of a temporal plan hands to the next."""
+
+    words: np.ndarray  # that the core left in its memory
+    pasts: Pasts  # the model's own, for the bench to check the core against
+
+
 class Run(NamedTuple):
     frames: np.ndarray  # as they left
     entered: np.ndarray  # the cycle in which each row of each frame had come in
     left: np.ndarray  # and had left
     words_read: int
     words_written: int
+    history: History | None
 
 
 class Rate(NamedTuple):
@@ -60,6 +70,7 @@ def run(
     period: int = 0,
     progress: Progress | None = None,
     waves: Path | None = None,
+    history: History | None = None,
 ) -> Run:
     """Sends ``count`` frames, repeating the stack, and raises ``BenchError`` unless all equal the model.
 
@@ -69,11 +80,17 @@ def run(
     bench = vectors.bench_verilog(SIMULATED, PLAN_WORDS, top=TOP)
     executable = build_standalone(partial(VideoCore, plan.settings, SIMULATED), bench, trace=bool(waves))
     command = [str(executable), f"+frames={count}", f"+period={period}", "+record", *["+waves"] * bool(waves)]
+    kept, pasts = sum(task.history_words for task in plan.tasks), dict(history.pasts) if history else {}
+    command += [f"+history={kept}", *["+resume"] * bool(history)]
+    if plan.temporal:
+        frames = frames[np.arange(count) % len(frames)]
     cycles: dict[str, list[int]] = {"in": [], "out": []}
     with tempfile.TemporaryDirectory(prefix="prism-bench-") as temporary:
         folder, said = Path(temporary), ""
-        for name, text in vectors.vector_files(plan, frames, SIMULATED).items():
+        for name, text in vectors.vector_files(plan, frames, SIMULATED, pasts).items():
             (folder / name).write_text(text)
+        if history:
+            (folder / "history.hex").write_text(vectors.hex_lines(history.words))
         if waves:
             (folder / "waves.fst").symlink_to(new_wave_file(waves, "video_bench"))
         with subprocess.Popen(
@@ -95,42 +112,51 @@ def run(
             late = errors and int(errors[1], 16) == REGISTERS["errors"].encode(deadline=1)
             failure = TooFast if period and (late or "held its input back" in said) else BenchError
             raise failure(f"the video core failed its bench:\n{said}")
-        data = np.array([int(word, 16) for word in (folder / "output.hex").read_text().split()])
+        data = _read_hex(folder / "output.hex").astype(np.int64)
+        history = History(_read_hex(folder / "history.hex"), pasts) if kept else None
     entered, left = (np.reshape(each, (count, height)) for each in cycles.values())
     pixels = vectors.from_data(data.reshape(count, *plan.shape), SIMULATED)
-    return Run(pixels, entered, left, int(passed[1]), int(passed[2]))
+    return Run(pixels, entered, left, int(passed[1]), int(passed[2]), history)
 
 
-def takes(frames: Sequence[np.ndarray], settings: Settings) -> bool:
+def _read_hex(path: Path) -> np.ndarray:
+    return np.array([int(word, 16) for word in path.read_text().split()], np.uint64)
+
+
+def takes(frames: Sequence[np.ndarray], settings: Settings, temporal: bool = False) -> bool:
     """Whether these bands of a frame can go through the simulated core."""
     counts = all(is_counts(frame.dtype) for frame in frames)
-    return runs_alone(settings) and counts and SIMULATED.takes(frames[0].shape)
+    return runs_alone(settings, temporal) and counts and SIMULATED.takes(frames[0].shape)
 
 
 def repair(
-    plan: CorePlan, frames: Sequence[np.ndarray], progress: Progress | None = None, waves: Path | None = None
-) -> tuple[list[np.ndarray], int]:
-    """The bands of one frame through the core, and the cycles from its first row in to its last row out."""
+    plan: CorePlan,
+    frames: Sequence[np.ndarray],
+    progress: Progress | None = None,
+    waves: Path | None = None,
+    history: History | None = None,
+) -> tuple[list[np.ndarray], int, History | None]:
+    """One frame through the core: its bands, the cycles from first row in to last out, and the history."""
     # The core's samples have no sign, and every stage commutes with an offset.
     floors = [np.iinfo(frame.dtype).min for frame in frames]
     stack = np.zeros((1, BANDS, *plan.shape), np.uint16)
     stack[0, : len(frames)] = [
         frame.astype(np.int32) - floor for frame, floor in zip(frames, floors, strict=True)
     ]
-    result = run(plan, stack, progress=progress, waves=waves)
+    result = run(plan, stack, progress=progress, waves=waves, history=history)
     bands = [
         (band.astype(np.int32) + floor).astype(frame.dtype)
         for band, floor, frame in zip(result.frames[0], floors, frames, strict=False)
     ]
-    return bands, int(result.left[0, -1] - result.entered[0, 0])
+    return bands, int(result.left[0, -1] - result.entered[0, 0]), result.history
 
 
-def measure(masks: Sequence[np.ndarray], settings: Settings, seed: int = 0) -> Rate:
+def measure(masks: Sequence[np.ndarray], settings: Settings, seed: int = 0, temporal: bool = False) -> Rate:
     """The shortest period at which the core keeps up with this detector, under the bench's memory model.
 
     ``masks`` has the dead pixels of one band or of both. The cycle model only says where to start looking.
     """
-    plan = CorePlan.from_masks(masks, settings, seed)
+    plan = CorePlan.from_masks(masks, settings, seed, temporal)
     frames = vectors.scene(plan.shape, VideoFormat(), seed=seed)
     period, too_short = round(estimate(plan).period * (1 - STEP)), False
     longest = 2 * period

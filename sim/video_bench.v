@@ -3,12 +3,14 @@
 // It loads plan.hex into a model memory, starts the core as the plan's header says, sends input.hex, and
 // compares what comes out with expected.hex. The last line that it prints starts with PASS or FAIL.
 //
-//   +frames=N   frames to send; the files are repeated as needed
+//   +frames=N   frames to send; the files are repeated as needed, which a temporal plan cannot follow
 //   +period=N   cycles from frame to frame, from a source that spreads its pixels evenly and cannot wait;
 //               0, the default, sends as fast as the core takes them
 //   +latency=N  cycles before the memory answers (30)
 //   +stall=N    per cent of cycles in which each of its channels stalls (30)
 //   +record     write what comes out to output.hex
+//   +resume     start from the history in history.hex
+//   +history=N  write N words of it there at the end
 //   +waves      write waves.fst or its like
 `timescale 1ns / 1ns
 
@@ -16,11 +18,14 @@ module prism_bench;
   localparam DATA_BITS = {{ video.data_bits }};
   localparam PLAN_WORDS = {{ plan_words }};
   localparam BUFFER_WORDS = {{ video.buffer_bytes // 8 }};
+  localparam HISTORY = {{ video.ring_bytes // 8 }};
   localparam [31:0] PLAN = 32'h1000_0000, BUFFER = 32'h4000_0000;
 {%- for name, register in registers.items() if name in ("control", "errors", "size", "plan_address", "plan_key", "buffer_address", "deadline") %}
   localparam [7:0] {{ name | upper }} = 8'h{{ "%02x" % register.offset }};
 {%- endfor %}
   localparam [31:0] STALL_ERROR = 32'h{{ "%x" % registers["errors"].encode(stall=1) }};
+  localparam [31:0] ENABLE = 32'h{{ "%x" % registers["control"].encode(enable=1) }};
+  localparam [31:0] RESUME = 32'h{{ "%x" % registers["control"].encode(resume=1) }};
   localparam PATIENCE = 50_000_000;  // cycles without a pixel leaving
 
   reg aclk = 0;
@@ -42,7 +47,8 @@ module prism_bench;
   reg [63:0] buffer[0:BUFFER_WORDS-1];
   reg [63:0] word;
   integer frames, period, latency, stall, plan_words, width, height, pixels;
-  integer plan_file, input_file, expected_file, output_file = 0, k;
+  integer plan_file, input_file, expected_file, output_file = 0, history_file, history_words, k;
+  reg resume;
 
   task fail(input [8*60-1:0] cause);
     begin
@@ -67,6 +73,9 @@ module prism_bench;
     if (plan_file == 0 || input_file == 0 || expected_file == 0) fail("run in the folder of the .hex files");
     for (plan_words = 0; $fscanf(plan_file, "%h", word) == 1; plan_words = plan_words + 1) plan[plan_words] = word;
     for (k = 0; k < BUFFER_WORDS; k = k + 1) buffer[k] = 0;
+    if (!$value$plusargs("history=%d", history_words)) history_words = 0;
+    resume = $test$plusargs("resume") != 0;
+    if (resume) $readmemh("history.hex", buffer, HISTORY);
     width = {16'd0, plan[1][31:16]};
     height = {16'd0, plan[1][47:32]};
     pixels = width * height;
@@ -89,7 +98,7 @@ module prism_bench;
         2: {s_axil_awaddr, s_axil_wdata} <= {PLAN_ADDRESS, PLAN};
         3: {s_axil_awaddr, s_axil_wdata} <= {BUFFER_ADDRESS, BUFFER};
         4: {s_axil_awaddr, s_axil_wdata} <= {DEADLINE, period == 0 ? 32'hffff_ffff : 32'd0};
-        default: {s_axil_awaddr, s_axil_wdata} <= {CONTROL, 32'd1};
+        default: {s_axil_awaddr, s_axil_wdata} <= {CONTROL, resume ? ENABLE | RESUME : ENABLE};
       endcase
       {s_axil_awvalid, s_axil_wvalid, asked} <= 3'b111;
     end
@@ -100,6 +109,11 @@ module prism_bench;
     if (received == frames && !asked) {s_axil_araddr, s_axil_arvalid, asked} <= {ERRORS, 2'b11};
     if (s_axil_rvalid) begin
       if (output_file != 0) $fclose(output_file);
+      if (history_words != 0) begin
+        history_file = $fopen("history.hex", "w");
+        for (k = 0; k < history_words; k = k + 1) $fdisplay(history_file, "%h", buffer[HISTORY+k]);
+        $fclose(history_file);
+      end
       if ((s_axil_rdata & ~(period == 0 ? STALL_ERROR : 32'd0)) != 0) begin
         $display("ERRORS reads %h", s_axil_rdata);
         fail("the core reports a fault");

@@ -15,14 +15,14 @@ import numpy as np
 
 from prism.common.errors import PrismError
 from prism.common.model import Job
-from prism.common.settings import HOST_STEPS, PRESETS, Settings
+from prism.common.settings import HOST_STEPS, PRESETS, VIDEO_SETTINGS, Settings
 from prism.hdl.host import packing, records
 
 VERSION = 1
 BAUD = 2_000_000
 DIGIT_BITS = 7
 STATUS = {"identity": 32, "received": 32, "sent": 32}
-HOST_SETTINGS = ("margin", "align_reach", "runs", *HOST_STEPS)  # no logic depends on these
+HOST_SETTINGS = ("margin", "align_reach", "runs", *HOST_STEPS, *VIDEO_SETTINGS)  # no logic depends on these
 
 
 class Command(IntEnum):

@@ -32,14 +32,16 @@ def check_fits(cluster: Cluster, settings: Settings, view: Sequence[Level] = ())
         raise PrismError(f"{name} is too ragged for the hardware, which lists {records.RUNS} runs of cells")
 
 
-def walks(level: Level) -> list[np.ndarray]:
+def walks(level: Level, witnesses: np.ndarray | None = None) -> list[np.ndarray]:
     """For each ``Walk``, its runs as rows of (row, first column, further cells)."""
     quads = np.argwhere(np.ones([-(-side // 2) for side in level.shape]))
     box = np.argwhere(np.ones(level.box)) + level.corner
-    return [_runs(cells) for cells in (quads, box, level.sites, level.tiles)]
+    return [
+        _runs(cells) for cells in (quads if witnesses is None else witnesses, box, level.sites, level.tiles)
+    ]
 
 
-def plan_records(levels: Sequence[Level]) -> list[int]:
+def plan_records(levels: Sequence[Level], witnesses: np.ndarray | None = None) -> list[int]:
     """All that the engine must know of a cluster's shape. It is the same for every frame."""
     words, address = [], 0
     for index, (level, base, start) in enumerate(
@@ -58,7 +60,7 @@ def plan_records(levels: Sequence[Level]) -> list[int]:
         words += _tagged(
             Tag.LEVEL, pack(records.LEVEL, *geometry, start - top * columns - left, columns, index)
         )
-        for walk, runs in zip(Walk, walks(level), strict=True):
+        for walk, runs in zip(Walk, walks(level, None if index else witnesses), strict=True):
             final = np.arange(len(runs)) == len(runs) - 1
             words += _entries(Tag.LIST, index * len(Walk) + walk, address)
             words += _entries(Tag.RUN, address, pack(records.RUN, *runs.T, final))
@@ -71,8 +73,8 @@ def load_records(job: Job, settings: Settings) -> list[int]:
     return [*plan_records(job.levels), *_pixel_records(job, settings), *_prior_records(job)]
 
 
-def start_record(key: int) -> int:
-    return _tagged(Tag.START, key)[0]
+def start_record(key: int, video: bool = False) -> int:
+    return _tagged(Tag.START, pack(records.START, key, video))[0]
 
 
 def result_count(job: Job) -> int:

@@ -7,7 +7,7 @@ import hashlib
 import json
 import struct
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,8 @@ from prism.hdl.host import packing, plan_words
 from prism.hdl.host.video import BANDS, WORD_BYTES, check_settings, check_size, fingerprint
 
 MAGIC = b"PRISMPLN"
-VERSION = 1
+# A temporal plan has the later version, since it makes the core use memory that firmware must set aside.
+STILL_VERSION, VERSION = 1, 2
 # Little-endian, as `struct` spells them. The digest is the SHA-256 of all the rest of the file.
 HEADER = {
     "magic": "8s",
@@ -56,9 +57,10 @@ class CorePlan:
     settings: Settings
     seed: int = 0
     both: bool = True
+    temporal: bool = False
 
     def __post_init__(self) -> None:
-        check_settings(self.settings)
+        check_settings(self.settings, self.temporal)
         check_size(self.shape)
         if not 0 <= self.seed < 2**32:
             raise PrismError(f"the seed must be a whole number from 0 to {2**32 - 1}, not {self.seed}")
@@ -66,10 +68,11 @@ class CorePlan:
             packing.check_fits(task.cluster, self.settings)
 
     @classmethod
-    def from_masks(cls, masks: Iterable[np.ndarray], settings: Settings, seed: int = 0) -> "CorePlan":
-        return cls(
-            tuple(make_plan(np.ascontiguousarray(mask, bool), settings) for mask in masks), settings, seed
-        )
+    def from_masks(
+        cls, masks: Iterable[np.ndarray], settings: Settings, seed: int = 0, temporal: bool = False
+    ) -> "CorePlan":
+        plans = tuple(make_plan(np.ascontiguousarray(mask, bool), settings) for mask in masks)
+        return cls(plans, settings, seed, temporal=temporal)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -82,7 +85,7 @@ class CorePlan:
 
     @cached_property
     def tasks(self) -> list[plan_words.Task]:
-        return plan_words.tasks(self.plans, self.both)
+        return plan_words.tasks(self.plans, self.both, self.temporal)
 
     @cached_property
     def key(self) -> int:
@@ -96,13 +99,13 @@ class CorePlan:
     def to_bytes(self) -> bytes:
         (height, width), build = self.shape, fingerprint(self.settings)
         words = plan_words.sealed(self._payloads, plan_words.salt(self.shape, self.key, build))
-        body = words.astype("<u8").tobytes() + json.dumps(asdict(self.settings)).encode()
+        body = words.astype("<u8").tobytes() + json.dumps(self.settings.stored()).encode()
         body += b" " * (-len(body) % WORD_BYTES)
         length = _HEADER.size + len(body)
         if length > MAX_BYTES:
             raise PrismError(f"the plan would take {length >> 20} MiB, and the core reads {MAX_BYTES >> 20}")
         fields = (width, height, self.key, build, len(self.plans), length, len(words), self.seed)
-        start = _HEADER.pack(MAGIC, VERSION, *fields, b"")[:_DIGEST_AT]
+        start = _HEADER.pack(MAGIC, VERSION if self.temporal else STILL_VERSION, *fields, b"")[:_DIGEST_AT]
         return start + hashlib.sha256(start + body).digest() + body
 
     @classmethod
@@ -111,8 +114,10 @@ class CorePlan:
         if not content.startswith(MAGIC) or len(content) < _HEADER.size:
             raise PrismError("is not a plan; make one with `prism plan`")
         header, body = read_header(content), content[_HEADER.size :]
-        if header["version"] != VERSION:
-            raise PrismError(f"is a plan of version {header['version']}, and this program reads {VERSION}")
+        if header["version"] not in (STILL_VERSION, VERSION):
+            raise PrismError(
+                f"is a plan of version {header['version']}, and this program reads up to {VERSION}"
+            )
         if len(content) != header["bytes"]:
             raise PrismError(f"holds {len(content):,} bytes, and its header says {header['bytes']:,}")
         if hashlib.sha256(content[:_DIGEST_AT] + body).digest() != header["digest"]:
@@ -120,7 +125,9 @@ class CorePlan:
         words = np.frombuffer(body, "<u8", header["words"])
         good = plan_words.good_pixels(words, (header["height"], header["width"]))
         settings = Settings().changed(**json.loads(body[words.nbytes :]))
-        plan = cls.from_masks(~good[: header["bands"]], settings, header["seed"])
+        plan = cls.from_masks(
+            ~good[: header["bands"]], settings, header["seed"], header["version"] == VERSION
+        )
         # The core follows the words, and the models follow the masks. They must be the same plan.
         if plan.to_bytes() != content:
             raise PrismError("was made by another release, which plans these masks differently; plan again")

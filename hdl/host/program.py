@@ -3,9 +3,9 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from prism.common.schedule import Step, steps
+from prism.common.schedule import Step, steps, video_passes
 from prism.common.settings import Settings
-from prism.hdl.host.records import Walk
+from prism.hdl.host.records import Output, Walk
 
 
 class Unit(IntEnum):
@@ -29,8 +29,8 @@ WALKS = {
     Unit.SLOPE: Walk.SITES,
     Unit.VOTE: Walk.TILES,
     Unit.RELAX: Walk.TILES,
-    Unit.UNLOAD: Walk.TILES,
 }
+UNLOADS = {Output.MATCHES: Walk.BOX, Output.WITNESSES: Walk.WITNESSES, Output.FILL: Walk.TILES}
 
 
 class Instruction(NamedTuple):
@@ -39,15 +39,21 @@ class Instruction(NamedTuple):
     walks: int = 1  # the colour changes from each to the next
     unvoted: bool = False  # a relaxation that comes before any vote
     step: Step | None = None  # the step that is complete after it
+    output: Output = Output.FILL
+
+    @property
+    def walk(self) -> Walk:
+        return UNLOADS[self.output] if self.unit == Unit.UNLOAD else WALKS[self.unit]
 
     @property
     def jump(self) -> int:
         return self.step.jump if self.step else 0
 
 
-def program(settings: Settings) -> list[Instruction]:
+def program(settings: Settings, video: bool = False) -> list[Instruction]:
     instructions: list[Instruction] = []
-    for step in steps(settings.passes, settings, key=0):
+    passes = video_passes(settings.passes, settings) if video else settings.passes
+    for step in steps(passes, settings, key=0):
         match step.stage:
             case "inherit":
                 if step.level < len(settings.passes) - 1:
@@ -60,4 +66,5 @@ def program(settings: Settings) -> list[Instruction]:
                 instructions.append(Instruction(Unit.RELAX, step.level, 2 * step.sweeps, unvoted, step))
             case stage:
                 instructions.append(Instruction(Unit[stage.upper()], step.level, step=step))
-    return [*instructions, Instruction(Unit.UNLOAD, 0)]
+    outputs = UNLOADS if video else [Output.FILL]
+    return [*instructions, *(Instruction(Unit.UNLOAD, 0, output=output) for output in outputs)]

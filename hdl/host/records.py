@@ -41,6 +41,8 @@ class Tag(IntEnum):
     SAMPLE = 8  # at (level × LABELS + label) × LABEL_SAMPLES + index
     LATTICE = 9  # at level × LATTICE_VECTORS + index
     NORMAL = 10  # at level × LINES + index
+    # Only an engine that remembers takes this. After the LEVEL records, it makes the next run a warm start.
+    MATCH = 11
 
 
 class Walk(IntEnum):
@@ -50,9 +52,18 @@ class Walk(IntEnum):
     BOX = 1  # every site in the field
     SITES = 2
     TILES = 3
+    WITNESSES = QUADS  # on the finest level, which nothing is halved into
 
 
-START = {"key": 32}
+class Output(IntEnum):
+    """What a result holds. A run for video gives the last of these first; any other gives the fill alone."""
+
+    FILL = 0
+    WITNESSES = 1
+    MATCHES = 2
+
+
+START = {"key": 32, "video": 1}
 GEOMETRY = {
     "height": SIDE_BITS + 1,
     "width": SIDE_BITS + 1,
@@ -79,6 +90,7 @@ SITE = {
 SOURCE = {"label": LABEL_BITS, "doubt": PENALTY_BITS}
 SAMPLE = {"y": SIDE_BITS, "x": SIDE_BITS}
 OFFSET = {"y": -OFFSET_BITS, "x": -OFFSET_BITS}
+MATCH = {"row": -CELL_BITS, "column": -CELL_BITS} | OFFSET
 NORMAL = {"y": -NORMAL_BITS, "x": -NORMAL_BITS}
 PLACE = {"y": SIDE_BITS, "tile": SIDE_BITS - 2}  # a row of four pixels; a PIXELS record has their words next
 
@@ -88,9 +100,14 @@ def word(settings: Settings) -> Layout:
     return {"value": -settings.value_bits, "hole": 1, "guide": -settings.guide_bits, "blind": 1}
 
 
-def result(settings: Settings) -> Layout:
-    """A row of a tile, as it leaves the engine. Only the pixels with a bit in ``holes`` have a meaning."""
-    return PLACE | {f"value{lane}": -settings.value_bits for lane in range(TILE)} | {"holes": TILE, "last": 1}
+def result(settings: Settings, remembers: bool = False) -> Layout:
+    """A row of a tile, as it leaves the engine. Only the pixels with a bit in ``holes`` are its fill.
+
+    An engine that remembers adds the guide, and may give a MATCH in the lowest bits instead.
+    """
+    values = {f"value{lane}": -settings.value_bits for lane in range(TILE)}
+    guides = {f"guide{lane}": -settings.guide_bits for lane in range(TILE)} | {"output": 2}
+    return PLACE | values | {"holes": TILE, "last": 1} | (guides if remembers else {})
 
 
 def tile_capacity(settings: Settings, level: int = 0) -> int:

@@ -9,13 +9,15 @@ _C_TYPES = {"H": "uint16_t {}", "I": "uint32_t {}", "8s": "char {}[8]", "32s": "
 
 _START = """\
 /* Starts an idle core on a plan file. The processor sees the file at `plan`, and the core at `plan_address`.
- * The core keeps its frames in PRISM_BUFFER_BYTES at `buffer_address`. Both addresses are multiples of 4 KB.
- * Returns 0, or -1 and changes nothing if the core is at work or the plan is not for it. */
+ * The core keeps frames and history in PRISM_BUFFER_BYTES at `buffer_address`. Both addresses are
+ * multiples of 4 KB. Returns 0, or -1 and changes nothing if the core is at work or the plan is not
+ * for it. */
 static inline int prism_start(volatile uint32_t *core, const struct prism_plan_header *plan,
                               uint32_t plan_address, uint32_t buffer_address)
 {
     uint32_t limits = core[PRISM_LIMITS / 4];
-    if (memcmp(plan->magic, PRISM_PLAN_MAGIC, sizeof plan->magic) != 0 || plan->version != PRISM_PLAN_VERSION
+    if (memcmp(plan->magic, PRISM_PLAN_MAGIC, sizeof plan->magic) != 0
+        || plan->version < 1 || plan->version > PRISM_PLAN_VERSION
         || plan->build != PRISM_GET(core[PRISM_BUILD / 4], PRISM_BUILD_SETTINGS)
         || plan->width > PRISM_GET(limits, PRISM_LIMITS_WIDTH)
         || plan->height > PRISM_GET(limits, PRISM_LIMITS_HEIGHT)

@@ -93,13 +93,19 @@ _TABLE = (
             {
                 "enable": "Take each frame that starts while this is set. One in progress is finished.",
                 "frame_irq": "Raise `irq` while DONE.FRAME is set.",
+                "resume": "Set together with ENABLE, to go on from the history that is in memory.",
             }
         ),
     ),
     Register(
         "command",
         Access.PULSE,
-        _flags({"close": "End the frame that is arriving, as an early start would. For a source that died."}),
+        _flags(
+            {
+                "close": "End the frame that is arriving, as an early start would. For a source that died.",
+                "forget": "Give the next frame that starts no history.",
+            }
+        ),
     ),
     Register(
         "status",
@@ -129,7 +135,7 @@ _TABLE = (
     ),
     Register("plan_address", Access.LOCKED, _page("Where the plan file lies, whole and unchanged.")),
     Register("plan_key", Access.LOCKED, _halves(key="From the plan's header; `prism plan` prints it too.")),
-    Register("buffer_address", Access.LOCKED, _page("Where the core may keep its four frames.")),
+    Register("buffer_address", Access.LOCKED, _page("Where the core may keep four frames and the history.")),
     Register(
         "deadline",
         Access.WRITE,

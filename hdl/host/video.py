@@ -1,9 +1,7 @@
 """The frames that a build of the video core takes, and how it keeps them in memory."""
 
 from binascii import crc_hqx
-from dataclasses import asdict, dataclass
-
-import numpy as np
+from dataclasses import dataclass
 
 from prism.common.errors import PrismError
 from prism.common.settings import Settings
@@ -16,6 +14,7 @@ SLOTS = 4  # frames in the ring
 WORD_BYTES = 8
 PAGE_BITS = 12  # the plan and the ring start on a 4 KB page, which no burst leaves
 BURST = 16  # words at most
+HISTORY_BITS = 18  # of a word's place in the history, which follows the ring
 REACH = 4  # of the alignment, in pixels
 OVERSCAN = REACH + 1  # rows and columns scanned beyond a window: the largest shift, and one for a gradient
 OUTPUT_USER = {"start": 1, "estimate": BANDS, "flagged": 1}  # m_axis_tuser
@@ -46,8 +45,12 @@ class VideoFormat:
         return (self.height - 1).bit_length()
 
     @property
-    def buffer_bytes(self) -> int:
+    def ring_bytes(self) -> int:
         return SLOTS * WORD_BYTES << self.word_bits + self.row_bits
+
+    @property
+    def buffer_bytes(self) -> int:
+        return self.ring_bytes + (WORD_BYTES << HISTORY_BITS)
 
     @property
     def data_bits(self) -> int:
@@ -65,24 +68,23 @@ def check_size(shape: tuple[int, ...]) -> None:
         )
 
 
-def is_counts(dtype: np.dtype) -> bool:
-    return dtype.kind in "ui" and 8 * dtype.itemsize <= MAX_SAMPLE_BITS
-
-
-def runs_alone(settings: Settings) -> bool:
+def runs_alone(settings: Settings, temporal: bool = False) -> bool:
     """Whether the core can do all that these settings ask, with no host in the frame loop."""
-    return not (settings.needs_host or settings.as_published) and settings.runs == 1
+    needs_host = settings.needs_host or (temporal and settings.follow_motion)
+    return not (needs_host or settings.as_published) and settings.runs == 1
 
 
-def check_settings(settings: Settings) -> None:
-    if not runs_alone(settings):
+def check_settings(settings: Settings, temporal: bool = False) -> None:
+    if not runs_alone(settings, temporal):
         raise PrismError(
-            "the video core has no host, so it takes no priors, host steps or further runs; "
+            "the video core has no host, so it takes no priors, host steps, motion or further runs; "
             "start from the realtime preset"
         )
 
 
 def fingerprint(settings: Settings) -> int:
-    """Sixteen bits that tell builds apart. The margin lives in the plan alone."""
-    built = {name: value for name, value in asdict(settings).items() if name != "margin"}
+    """Sixteen bits that tell builds apart. The margin lives in the plan alone, and motion in the host."""
+    built = {
+        name: value for name, value in settings.stored().items() if name not in ("margin", "follow_motion")
+    }
     return crc_hqx(repr(sorted(built.items())).encode(), 0)

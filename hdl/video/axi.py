@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import crc, data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -113,15 +113,15 @@ class ReadPort(wiring.Component):
 
 
 class WritePort(wiring.Component):
-    """Serves two clients in turn. Each offers a burst only once its words are sure to follow."""
+    """Serves its clients in turn. Each offers a burst only once its words are sure to follow."""
 
-    def __init__(self) -> None:
+    def __init__(self, clients: int) -> None:
         super().__init__({
             "bus": Out(WRITE_BUS),
-            "page": In(PAGE),
-            "bursts": In(layouts.BURSTS).array(2),
-            "writes": In(layouts.WRITES).array(2),
-            "answers": Out(layouts.ANSWER).array(2),
+            "pages": In(PAGE).array(clients),
+            "bursts": In(layouts.BURSTS).array(clients),
+            "writes": In(layouts.WRITES).array(clients),
+            "answers": Out(layouts.ANSWER).array(clients),
             "failed": Out(1),
         })  # fmt: skip
 
@@ -142,7 +142,8 @@ class WritePort(wiring.Component):
         ]
         m.d.comb += [bus.wdata.eq(beats.o.payload.write.word), bus.wstrb.eq(beats.o.payload.write.strobes)]
 
-        owner, sending, last, further = Signal(), Signal(), Signal(), Signal(range(BURST))
+        owner, further = Signal(range(len(self.bursts))), Signal(range(BURST))
+        sending, last = Signal(), Signal()
         burst = self.bursts[0].payload.shape()(_of(self.bursts, "payload", owner))
         moves = sending & beats.room & _of(self.writes, "valid", owner)
         for client, (bursts, writes) in enumerate(zip(self.bursts, self.writes, strict=True)):
@@ -152,21 +153,31 @@ class WritePort(wiring.Component):
         p.step(valid=moves, write=_of(self.writes, "payload", owner), last=last)
         m.d.comb += [beats.i.valid.eq(p.valid), *assign(beats.i.payload, write=p.write, last=p.last)]
 
-        other_waits = _of(self.bursts, "valid", ~owner)
+        following, page = self._next_waiting(owner), select(list(self.pages), owner)
         with m.If(bus.awready):
             m.d.sync += bus.awvalid.eq(0)
         with m.If(~sending & ~bus.awvalid):
-            m.d.sync += [bus.awid.eq(owner), bus.awaddr.eq(_address(self.page, burst.index))]
+            m.d.sync += [bus.awid.eq(owner), bus.awaddr.eq(_address(page, burst.index))]
             m.d.sync += [bus.awlen.eq(burst.further), further.eq(burst.further), last.eq(burst.further == 0)]
             with m.If(_of(self.bursts, "valid", owner)):
                 m.d.sync += [bus.awvalid.eq(1), sending.eq(1)]
             with m.Else():
-                m.d.sync += owner.eq(owner ^ other_waits)
+                m.d.sync += owner.eq(following)
         with m.If(moves):
             m.d.sync += [further.eq(further - 1), last.eq(further == 1)]
             with m.If(last):
-                m.d.sync += [sending.eq(0), owner.eq(owner ^ other_waits)]
+                m.d.sync += [sending.eq(0), owner.eq(following)]
         return m
+
+    def _next_waiting(self, owner: Value) -> Value:
+        """The first client after the owner that offers a burst, or the owner if none does."""
+        count, choices = len(self.bursts), []
+        for current in range(count):
+            choice: Any = current
+            for other in ((current - back) % count for back in range(1, count)):
+                choice = Mux(self.bursts[other].valid, other, choice)
+            choices.append(choice)
+        return select(choices, owner)
 
 
 def _of(clients: Sequence[Any], member: str, owner: Value) -> Value:

@@ -9,15 +9,16 @@ from amaranth.lib.wiring import In, Out
 from prism.common.settings import Settings
 from prism.hdl.engine import ClusterEngine
 from prism.hdl.host import plan_words, records, registers
-from prism.hdl.host.video import MIN_SIDE, OUTPUT_USER, VideoFormat, check_settings, fingerprint
+from prism.hdl.host.video import MIN_SIDE, OUTPUT_USER, PAGE_BITS, VideoFormat, check_settings, fingerprint
 from prism.hdl.layouts import assign
 from prism.hdl.video import axi, layouts
 from prism.hdl.video.dispatcher import Dispatcher
 from prism.hdl.video.framer import MARKER_FAULTS, Framer
+from prism.hdl.video.history import History
 from prism.hdl.video.ledger import Ledger
 from prism.hdl.video.paste import Paste
 from prism.hdl.video.playback import Playback
-from prism.hdl.video.readers import PlanReader
+from prism.hdl.video.readers import HistoryReader, PlanReader
 from prism.hdl.video.registers import LITE_BUS, Registers
 from prism.hdl.video.small_defects import SmallDefects
 from prism.hdl.video.store import Store
@@ -65,8 +66,9 @@ class VideoCore(wiring.Component):
         m.submodules.store = store = Store(video)
         m.submodules.dispatcher = dispatcher = Dispatcher(settings, video)
         m.submodules.paste = paste = Paste(settings, video)
+        m.submodules.history = history = History()
         m.submodules.playback = playback = Playback(video)
-        engine = ClusterEngine(settings)
+        engine = ClusterEngine(settings, remembers=True)
         m.submodules.engine = DomainRenamer("engine")(engine)
         self._clock(m, stop_engine=paste.stop)
         values, errors, size = file.values, file.inputs.errors, Signal(layouts.SIZE)
@@ -96,6 +98,18 @@ class VideoCore(wiring.Component):
         ]
         m.d.comb += paste.order.eq(dispatcher.order)
         m.d.sync += dispatcher.engine_free.eq(engine.i.ready & ~paste.busy)
+
+        # Their history, which lasts for as long as the core stays enabled.
+        wiring.connect(m, history.paste, paste.history)
+        wiring.connect(m, history.matches, dispatcher.matches)
+        m.d.comb += [history.recall.eq(dispatcher.recall), dispatcher.recalled.eq(history.recalled)]
+        m.d.comb += dispatcher.cold.eq(ledger.cold)
+        was_enabled = Signal()
+        m.d.sync += was_enabled.eq(values.control.enable)
+        with m.If(values.control.enable & ~was_enabled):
+            m.d.sync += ledger.forgets.eq(~values.control.resume)
+        with m.Elif(values.command.forget | framer.opens):
+            m.d.sync += ledger.forgets.eq(values.command.forget)
 
         # Out.
         beat = playback.o.payload
@@ -130,8 +144,8 @@ class VideoCore(wiring.Component):
         ]
 
         # The input cannot wait and the engine should not, so the output comes last.
-        readers = [good, dispatcher.program, playback.map, dispatcher.window, playback.frame]
-        failed = self._memory(m, values, readers, [store, paste])
+        readers = [good, dispatcher.program, playback.map, dispatcher.window, history.reader, playback.frame]
+        failed = self._memory(m, values, readers, [store, paste, history])
         corrupt = Cat(reader.corrupt for reader in readers if isinstance(reader, PlanReader)).any()
         m.d.sync += assign(errors, bus=failed, plan=corrupt, deadline=ledger.missed)
         m.d.sync += [errors[name].eq(framer.faults[name]) for name in MARKER_FAULTS.members]
@@ -150,20 +164,19 @@ class VideoCore(wiring.Component):
 
     def _memory(self, m: Module, values: Any, readers: list[Any], writers: list[Any]) -> Any:
         m.submodules.read_port = reading = axi.ReadPort(len(readers))
-        m.submodules.write_port = writing = axi.WritePort()
+        m.submodules.write_port = writing = axi.WritePort(len(writers))
         self._expose(m, "m_axi", reading.bus)
         self._expose(m, "m_axi", writing.bus)
         salt = axi.checksum(m, Cat(values.size, values.plan_key.key))
-        m.d.comb += [
-            reading.salt.eq(salt ^ Const(fingerprint(self.settings))),
-            writing.page.eq(values.buffer_address.page),
-        ]
-        for reader, bursts, read, page in zip(
-            readers, reading.bursts, reading.reads, reading.pages, strict=True
-        ):
+        m.d.comb += reading.salt.eq(salt ^ Const(fingerprint(self.settings)))
+        history_page = Signal(axi.PAGE, reset_less=True)
+        m.d.sync += history_page.eq(values.buffer_address.page + (self.video.ring_bytes >> PAGE_BITS))
+        for client, page in zip([*readers, *writers], [*reading.pages, *writing.pages], strict=True):
+            base = values.plan_address if isinstance(client, PlanReader) else values.buffer_address
+            m.d.comb += page.eq(history_page if isinstance(client, History | HistoryReader) else base.page)
+        for reader, bursts, read in zip(readers, reading.bursts, reading.reads, strict=True):
             wiring.connect(m, reader.bursts, bursts)
-            base = values.plan_address if isinstance(reader, PlanReader) else values.buffer_address
-            m.d.comb += [reader.read.eq(read), page.eq(base.page)]
+            m.d.comb += reader.read.eq(read)
         for writer, bursts, writes, answer in zip(
             writers, writing.bursts, writing.writes, writing.answers, strict=True
         ):

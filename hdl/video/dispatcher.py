@@ -3,7 +3,7 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
-from amaranth.lib import stream, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from prism.common.constants import SCALE_STRIDE
@@ -34,7 +34,11 @@ class Dispatcher(wiring.Component):
             "hopeless": In(SLOTS),
             "abandons": Out(SLOTS),
             "engine_free": In(1),
-            "records": Out(stream.Signature(records.RECORD_BITS, always_ready=True)),
+            "cold": In(SLOTS),
+            "recall": Out(layouts.RECALL),
+            "recalled": In(1),
+            "matches": In(layouts.RECORDS),
+            "records": Out(layouts.RECORDS),
             "order": Out(order(video)),
         })  # fmt: skip
 
@@ -52,13 +56,19 @@ class Dispatcher(wiring.Component):
         m.d.sync += [
             fails.eq(unreadable | cutter.fault | working & self.hopeless.bit_select(layouts.slot(frame), 1)),
             more.eq(unsent != 0),
-            self.records.valid.eq(sends | cutter.o.valid),
+            self.records.valid.eq(sends | cutter.o.valid | self.matches.valid),
             self.records.payload.eq(Mux(job.load, cutter.o.payload, entry)),
+            self.recall.valid.eq(0),
+            self.recall.warm.eq(~self.cold.bit_select(layouts.slot(frame), 1)),
             cutter.start.eq(0),
             self.order.valid.eq(0),
             self.abandons.eq(0),
             waits.eq(0),
         ]
+
+        with m.If(self.matches.valid):
+            match_bits = records.TAG_BITS + records.width(records.MATCH)
+            m.d.sync += self.records.payload[:match_bits].eq(self.matches.payload)
 
         def unless_it_fails() -> None:
             with m.If(fails):
@@ -125,9 +135,12 @@ class Dispatcher(wiring.Component):
                     m.d.comb += fetch.eq(1)
                     m.d.sync += unsent.eq(unsent - 1)
                 with m.Elif(fetched):
-                    m.d.sync += job.eq(JOB.const({"load": 1}))
-                    m.next = "prepare"
+                    m.d.sync += self.recall.valid.eq(cluster.temporal)
+                    m.next = "recall"
                 unless_it_fails()
+            with m.State("recall"), m.If(self.recalled | ~cluster.temporal):
+                m.d.sync += job.eq(JOB.const({"load": 1}))
+                m.next = "prepare"
             with m.State("key"):
                 m.d.comb += fetch.eq(1)
                 m.d.sync += working.eq(0)  # from here the deadline is the paste's to watch
@@ -169,7 +182,8 @@ class Dispatcher(wiring.Component):
         place = assign(
             self.order.place, floor=self.floor, band=cluster.band, top=cluster.top, left=cluster.left
         )
-        m.d.comb += [*place, self.order.scale.eq(cutter.scale)]
+        m.d.comb += [*place, *assign(self.order, scale=cutter.scale, temporal=cluster.temporal)]
+        m.d.comb += [self.recall[name].eq(cluster[name]) for name in ("witnessed", "matches", "history")]
 
     def _entries(self, m: Module, stopping: Value) -> tuple[Signal, Value, Value, Value]:
         """After ``fetch``, either ``fetched`` pulses with the program's next entry or ``unreadable`` does."""

@@ -6,7 +6,7 @@ from amaranth import Cat, Value
 from amaranth.lib import data, stream
 
 from prism.fixed_point.formats import GAIN_BITS
-from prism.hdl.host import plan_words
+from prism.hdl.host import plan_words, records
 from prism.hdl.host.video import BANDS, BURST, MAX_SAMPLE_BITS, MAX_SIDE, SLOTS, WORD_BYTES, VideoFormat
 from prism.hdl.layouts import struct
 
@@ -24,6 +24,11 @@ WRITES = stream.Signature(data.StructLayout({"word": WORD, "strobes": WORD_BYTES
 READ = data.StructLayout({"valid": 1, "failed": 1, "word": WORD, "index": plan_words.CHECK_BITS})
 ANSWER = data.StructLayout({"valid": 1, "failed": 1})
 PLAN_WORDS = stream.Signature(data.StructLayout({"bits": plan_words.PAYLOAD_BITS, "bad": 1}))
+# From the dispatcher: fetch a cluster's history, and believe it if it is `warm`.
+RECALL = data.StructLayout(
+    {"valid": 1, "warm": 1} | {name: CLUSTER[name].shape for name in ("witnessed", "matches", "history")}
+)
+RECORDS = stream.Signature(records.RECORD_BITS, always_ready=True)
 
 
 def pixel(video: VideoFormat) -> data.ArrayLayout:

@@ -15,6 +15,7 @@ class Ledger(wiring.Component):
 
     A frame is *spoilt* when its pixels cannot be trusted, and *flagged* then or when a cluster is abandoned.
     It is *hopeless* when it is spoilt or past its deadline, so that no more time should go into it.
+    It is *cold* when it has no history: the frame before it was flagged, or it opened under ``forgets``.
     """
 
     def __init__(self, video: VideoFormat) -> None:
@@ -34,6 +35,8 @@ class Ledger(wiring.Component):
             "spoilt": Out(SLOTS),
             "flagged": Out(SLOTS),
             "hopeless": Out(SLOTS),
+            "forgets": In(1),
+            "cold": Out(SLOTS),
             "missed": Out(1),  # pulses when a cluster is abandoned for its deadline
         })  # fmt: skip
 
@@ -57,11 +60,13 @@ class Ledger(wiring.Component):
                 late[slot].eq(late[slot] | passes | automatic & self.opens & ahead[-1]),
                 self.spoilt[slot].eq(self.spoilt[slot] | spoils),
                 self.flagged[slot].eq(self.flagged[slot] | spoils | self.abandons[slot]),
+                # While this slot is the next to open, the one before it holds a later frame than its own.
+                self.cold[slot].eq(self.cold[slot] | self.flagged[slot - 1] & ~ahead[0]),
             ]
             with m.If(self.ends & (layouts.slot(self.stored.frame) == slot)):
                 m.d.sync += last_row.eq(self.stored.row)
             with m.If(self.opens & ahead[0]):
-                m.d.sync += [due.eq(due_next), last_row.eq(-1)]
+                m.d.sync += [due.eq(due_next), last_row.eq(-1), self.cold[slot].eq(self.forgets)]
                 m.d.sync += [
                     each.eq(0) for each in (passes, late[slot], self.spoilt[slot], self.flagged[slot])
                 ]

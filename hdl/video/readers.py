@@ -1,14 +1,14 @@
-"""Reading ahead, in the plan and in the ring of frames."""
+"""Reading ahead, in the plan, the history and the ring of frames."""
 
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from prism.hdl.arithmetic import select
 from prism.hdl.host import plan_words
-from prism.hdl.host.video import BURST, VideoFormat
+from prism.hdl.host.video import BURST, HISTORY_BITS, VideoFormat
 from prism.hdl.layouts import assign
 from prism.hdl.video import layouts
 from prism.hdl.video.fifo import Fifo
@@ -57,25 +57,43 @@ class Reader(wiring.Component):
         return rewind, taken
 
 
-class PlanReader(Reader):
-    """The plan's words from ``first`` on. ``corrupt`` says that the one on offer failed its check."""
+class LinearReader(Reader):
+    """The words from ``first`` on, which is a multiple of the plan's burst."""
+
+    def stream(self, m: Module, ahead: int, bad: Value) -> Value:
+        """Returns when to rewind."""
+        burst = plan_words.BURST
+        rewind, taken = self.queue(m, ahead, burst, 1, bits=self.read.word.as_value(), bad=bad)
+        low = (burst - 1).bit_length()
+        block = Signal(len(self.first) - low, reset_less=True)
+        m.d.comb += assign(self.bursts.payload, index=Cat(Const(0, low), block), further=burst - 1)
+        m.d.sync += block.eq(Mux(rewind, self.first[low:], block + taken))
+        return rewind
+
+
+class HistoryReader(LinearReader):
+    def __init__(self) -> None:
+        words = stream.Signature(data.StructLayout({"bits": layouts.WORD.size, "bad": 1}))
+        super().__init__(words, first=In(HISTORY_BITS))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        self.stream(m, plan_words.READ_AHEAD, self.read.failed)
+        return m
+
+
+class PlanReader(LinearReader):
+    """``corrupt`` says that the word on offer failed its check."""
 
     def __init__(self, ahead: int) -> None:
         self._ahead = ahead
         super().__init__(layouts.PLAN_WORDS, first=In(plan_words.INDEX_BITS), corrupt=Out(1))
 
     def elaborate(self, platform: Any) -> Module:
-        m, burst = Module(), plan_words.BURST
+        m = Module()
         expected = Signal(plan_words.CHECK_BITS, reset_less=True)
-        bad = self.read.failed | (self.read.index != expected)
-        rewind, taken = self.queue(m, self._ahead, burst, 1, bits=self.read.word.as_value(), bad=bad)
-        low = (burst - 1).bit_length()
-        block = Signal(plan_words.INDEX_BITS - low, reset_less=True)
-        m.d.comb += assign(self.bursts.payload, index=Cat(Const(0, low), block), further=burst - 1)
-        with m.If(rewind):
-            m.d.sync += [block.eq(self.first[low:]), expected.eq(self.first)]
-        with m.Else():
-            m.d.sync += [block.eq(block + taken), expected.eq(expected + self.read.valid)]
+        rewind = self.stream(m, self._ahead, self.read.failed | (self.read.index != expected))
+        m.d.sync += expected.eq(Mux(rewind, self.first, expected + self.read.valid))
 
         # A word that the bus lost is the bus's fault, not the plan's.
         lost = Signal()

@@ -1,23 +1,22 @@
 """``correct`` and ``Corrector``."""
 
-from collections.abc import Callable
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from prism import engines
 from prism.arrays import as_frame, as_mask
 from prism.common.errors import PrismError
-from prism.common.frame import Band, cut_views, mended
-from prism.common.model import Job, Model, run_keys
-from prism.common.plan import Cluster, Plan, make_plan
+from prism.common.frame import Band, mended
+from prism.common.model import Model, run_keys
+from prism.common.plan import Plan, make_plan
+from prism.common.sequence import Pasts
 from prism.common.settings import DEFAULT_PRESET, ENGINES, HARDWARE_ENGINES, PRESETS, Settings
-from prism.common.threads import ordered_map
-
-Progress = Callable[[int, int], None]
-Work = list[tuple[Cluster, Band, Band | None]]  # each cluster, its band, and the band that guides it
+from prism.engines import Progress, model_of
 
 
 def correct(
@@ -76,9 +75,12 @@ def correct(
 class Corrector:
     """Corrects the frames of one detector, whose masks it plans once. It pickles, and threads may share it.
 
-    The parameters are those of ``correct``, and three more. ``progress(done, total)`` is called as a frame
+    The parameters are those of ``correct``, and four more. ``progress(done, total)`` is called as a frame
     advances. With the ``rtl`` engine, waveforms are written into the folder ``waves``, and ``cycles`` holds
     the simulated clock cycles of the last frame. ``engine="board"`` uses an FPGA on the serial ``port``.
+
+    With ``temporal`` the frames are a sequence, and must come in order. The fill of a still scene then holds
+    steady, and with ``best`` what the detector measured is carried into a cluster as the camera moves.
     """
 
     def __init__(
@@ -89,6 +91,7 @@ class Corrector:
         preset: str | Settings = DEFAULT_PRESET,
         engine: str | None = None,
         seed: int = 0,
+        temporal: bool = False,
         progress: Progress | None = None,
         waves: str | PathLike[str] | None = None,
         port: str | None = None,
@@ -101,6 +104,10 @@ class Corrector:
             raise PrismError(f"waveforms come from the rtl engine, not from {self.engine}")
         if (port is None) == (self.engine == "board"):
             raise PrismError("the board engine needs a serial port, and no other engine takes one")
+        if temporal and self.engine in HARDWARE_ENGINES:
+            _check_temporal_hardware(self.engine, self.settings)
+        self.temporal: bool = bool(temporal)
+        self._history: tuple[object, Any] | None = None
         self.seed: int = int(seed)
         self.progress: Progress | None = progress
         self.port: str | None = port
@@ -125,60 +132,62 @@ class Corrector:
         first, second = self._repair(target, reference, both=True)
         return first, second
 
+    def reset(self) -> None:
+        """Forget the frames so far, so that the next starts a new sequence."""
+        self._history = None
+
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"progress": None}  # a callback belongs to its own process
 
     def _repair(self, target: ArrayLike, reference: ArrayLike | None, both: bool) -> list[np.ndarray]:
         given = {"target": target} if reference is None else {"target": target, "reference": reference}
         frames = [as_frame(frame, name, self._plans[name].dead.shape) for name, frame in given.items()]
-        if self.engine == "rtl":
-            from prism.hdl.host.plan_file import CorePlan
-            from prism.sim import video
-
-            if video.takes(frames, self.settings):
-                plan = CorePlan(tuple(self._plans[name] for name in given), self.settings, self.seed, both)
-                repaired, self.cycles = video.repair(plan, frames, self.progress, self.waves)
-                return repaired
-        model = model_of(self.engine)
-        bands = [self._band(frame, name, model) for name, frame in zip(given, frames, strict=True)]
-        pairs = [(bands[0], bands[1] if len(bands) == 2 else None), *([(bands[1], bands[0])] if both else [])]
-        work = [(cluster, band, other) for band, other in pairs for cluster in band.plan.clusters]
-        (self._fill_in_hardware if self.engine in HARDWARE_ENGINES else self._fill)(work, model)
-        return [band.frame.astype(frame.dtype, copy=False) for band, frame in zip(bands, frames, strict=True)]
-
-    def _fill(self, work: Work, model: Model) -> None:
-        keys = run_keys(self.seed, self.settings)
-
-        def runs(job: Job) -> list[np.ndarray]:
-            return [model.run(job, self.settings, key) for key in keys]
-
-        def fill(item: tuple[Cluster, Band, Band | None]) -> None:
-            jobs, pastes = zip(*cut_views(*item, model, self.settings), strict=True)
-            for paste, windows in zip(pastes, ordered_map(runs, jobs), strict=True):
-                paste(windows)
-
-        for done, _ in enumerate(ordered_map(fill, work), 1):
-            if self.progress:
-                self.progress(done, len(work))
-
-    def _fill_in_hardware(self, work: Work, model: Model) -> None:
-        """The host cuts the windows, and the bare cluster engine fills them."""
-        from prism.hdl.host.packing import check_fits
-
-        settings, keys, jobs = self.settings, run_keys(self.seed, self.settings), []
-        for cluster, band, other in work:
-            check_fits(cluster, settings)
-            for job, paste in cut_views(cluster, band, other, model, settings):
-                check_fits(cluster, settings, job.levels)
-                jobs.append((job, paste))
-        if self.port is None:
-            from prism.sim.engine import fill
-
-            self.cycles = fill(jobs, settings, keys, self.progress, self.waves)
+        # A history says nothing about frames of another kind.
+        kind = (both, [frame.dtype for frame in frames])
+        history = self._history[1] if self._history and self._history[0] == kind else None
+        if self.engine == "rtl" and self._core_takes(frames):
+            plans = tuple(self._plans[name] for name in given)
+            repaired, history = self._repair_in_core(plans, frames, both, history)
         else:
-            from prism import board
+            model = model_of(self.engine)
+            bands = [self._band(frame, name, model) for name, frame in zip(given, frames, strict=True)]
+            history = self._fill(engines.work(bands, both), model, history or {})
+            repaired = [
+                band.frame.astype(frame.dtype, copy=False) for band, frame in zip(bands, frames, strict=True)
+            ]
+        self._history = (kind, history) if self.temporal else None
+        return repaired
 
-            board.fill(jobs, settings, keys, self.port, self.progress)
+    def _core_takes(self, frames: list[np.ndarray]) -> bool:
+        from prism.sim import video
+
+        takes = video.takes(frames, self.settings, self.temporal)
+        if self.temporal and not takes:
+            raise PrismError(
+                "a sequence in the rtl engine needs frames that the video core takes: "
+                "whole counts of up to 16 bits, 8 to 2048 pixels a side"
+            )
+        return takes
+
+    def _repair_in_core(
+        self, plans: tuple[Plan, ...], frames: list[np.ndarray], both: bool, history: Any
+    ) -> tuple[list[np.ndarray], Any]:
+        from prism.hdl.host.plan_file import CorePlan
+        from prism.sim import video
+
+        plan = CorePlan(plans, self.settings, self.seed, both, self.temporal)
+        repaired, self.cycles, history = video.repair(plan, frames, self.progress, self.waves, history)
+        return repaired, history
+
+    def _fill(self, work: engines.Work, model: Model, pasts: Pasts) -> Pasts:
+        run = engines.Run(model, self.settings, run_keys(self.seed, self.settings), self.progress)
+        if self.temporal:
+            return run.in_sequence(work, pasts)
+        if self.engine in HARDWARE_ENGINES:
+            self.cycles = run.in_hardware(work, self.port, self.waves)
+        else:
+            run.alone(work)
+        return {}
 
     def _band(self, frame: np.ndarray, name: str, model: Model) -> Band:
         plan = self._plans[name]
@@ -216,12 +225,11 @@ def _engine(engine: str | None, settings: Settings) -> str:
     return engine
 
 
-def model_of(engine: str) -> Model:
-    # Imported late, so that the golden engine never waits for numba.
-    if engine == "golden":
-        from prism.golden.model import GOLDEN
+def _check_temporal_hardware(engine: str, settings: Settings) -> None:
+    from prism.hdl.host.video import runs_alone
 
-        return GOLDEN
-    from prism.fixed_point.model import FIXED
-
-    return FIXED
+    if engine == "board" or not runs_alone(settings, temporal=True):
+        raise PrismError(
+            "in hardware only the video core keeps a history; "
+            "use the rtl engine with the realtime preset, or the fixed engine"
+        )

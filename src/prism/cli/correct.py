@@ -15,13 +15,13 @@ from tempfile import TemporaryFile
 import numpy as np
 
 import prism
-from prism.api import model_of
 from prism.cli import file_options, model_options, options
 from prism.cli.streaming import progress_bar, together
 from prism.common.errors import PrismError
 from prism.common.settings import HARDWARE_ENGINES
 from prism.common.threads import ordered_map, thread_count
 from prism.detect.calibration import Calibration
+from prism.engines import model_of
 from prism.files.calibrations import read_calibration
 from prism.files.colour import grey, luminance
 from prism.files.destinations import Destination, destination_for
@@ -30,8 +30,8 @@ from prism.files.output import check_outputs, staged_files
 from prism.files.plans import read_plan
 from prism.files.sources import open_stack
 from prism.files.stack import Stack, size_of
+from prism.fixed_point.formats import is_counts
 from prism.hdl.host.plan_file import CorePlan
-from prism.hdl.host.video import is_counts
 
 PIXELS_IN_FLIGHT = 1 << 23  # frames larger than half of this are repaired one at a time
 

@@ -10,7 +10,7 @@ from matplotlib.colors import hsv_to_rgb, to_rgba
 from matplotlib.figure import Figure
 
 from prism.common.draws import first_key
-from prism.common.frame import Band, cut, cut_window, mended
+from prism.common.frame import Band, cut, cut_out, mended
 from prism.common.layer import VOID, Layer
 from prism.common.model import Model
 from prism.common.plan import make_plan
@@ -57,7 +57,7 @@ def explain(
     exact, own, names = bands(GOLDEN), bands(model), iter(picture_names())
     every_prior = settings.changed(spatial_prior=True, edge_prior=True, texture_prior=True)
     for cluster in sorted(plans[0].clusters, key=lambda each: -np.count_nonzero(each.hole))[:CLUSTERS]:
-        window = cut_window(cluster, *exact, GOLDEN, settings)[0]
+        window = cut_out(cluster, *exact, GOLDEN, settings).job
         found, absent = study(window, every_prior), np.where(window.flags & VOID, np.nan, 0)
         assert found.priors is not None
         figures = draw_priors(found.priors, window.value + absent, found.guide, cluster.hole)
