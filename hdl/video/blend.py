@@ -94,7 +94,7 @@ class Witnesses(wiring.Component):
         return total
 
     def _variation(self, p: Pipeline, valid: Value, first: Value, term: Value, count_bits: int) -> Signal:
-        """From ``p.sample``, ``p.guide`` and ``p.past`` to the blended ``p.sample``, and ``p.kept``."""
+        """The sum of the distances between successive terms. The pipeline moves on until it is whole."""
         (before,) = p.hold(valid, before=term)
         p.step(counts=valid & ~first, change_since=term - before)
         p.step(distance=abs(p.change_since)[: len(term)])
