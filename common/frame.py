@@ -1,6 +1,6 @@
 """The way of a frame: small defects first, then each cluster's window in and its fill out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
@@ -11,7 +11,7 @@ import numpy as np
 from prism.common.layer import BLIND, HOLE, VOID, inside
 from prism.common.level import HALF, PATCH, pyramid
 from prism.common.matches import Matches
-from prism.common.model import Job, Merge, Model, Scale
+from prism.common.model import Job, Merge, Model, Places, Scale
 from prism.common.plan import Cluster, Plan, can_guide
 from prism.common.settings import Settings
 from prism.common.threads import ordered_map
@@ -35,17 +35,22 @@ class Band(NamedTuple):
 def mended(frame: np.ndarray, plan: Plan, model: Model) -> Band:
     """A copy of the frame through the small-defect filter."""
     result = np.array(frame, dtype=frame.dtype.newbyteorder("="), order="C")
-    height, width = frame.shape
+    for places, around, good in neighbourhoods(plan):
+        samples, undo = model.samples(result.ravel()[around], good)
+        result[places] = as_pixels(undo(model.mend(samples, good)[:, None])[:, 0], result.dtype)
+    return Band(result, plan)
+
+
+def neighbourhoods(plan: Plan) -> Iterator[tuple[Places, np.ndarray, np.ndarray]]:
+    """Small defects in batches: their places, the flat indices of each one's 7×7, and which are good."""
+    height, width = plan.dead.shape
     down, right = np.divmod(np.arange(PATCH * PATCH), PATCH)
     for start in range(0, len(plan.small), MEND_BATCH):
         y, x = plan.small[start : start + MEND_BATCH].T
         rows, columns = y[:, None] + down - HALF, x[:, None] + right - HALF
         good = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
         around = np.where(good, rows * width + columns, 0)
-        good &= ~plan.dead.ravel()[around]
-        samples, undo = model.samples(result.ravel()[around], good)
-        result[y, x] = as_pixels(undo(model.mend(samples, good)[:, None])[:, 0], result.dtype)
-    return Band(result, plan)
+        yield (y, x), around, good & ~plan.dead.ravel()[around]
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from prism.common.constants import SPAN
 from prism.common.frame import as_pixels
 from prism.golden import motion
 from prism.golden.motion import Plane, deviation, translation, warped
-from prism.golden.normalise import PEAK_SPREADS, order_statistics
-from prism.golden.priors.window import Band, blur, continued, grow
+from prism.golden.normalise import in_units, unit_scale
+from prism.golden.priors.window import blur, continued, grow
 
 UPDATE = 0.3  # a new measurement's share in a pixel that was measured before
 FORGET = 0.25  # and its share in that pixel's doubt, which rises at once
@@ -42,7 +41,7 @@ class Mosaic:
         side = int(ZOOM * np.hypot(height, width)) + 2 * SLACK
         planes = np.zeros((len(bands), side, side), np.float32)
         centred = translation((side - width) // 2, (side - height) // 2)
-        return cls([_scale(*band) for band in bands], planes, planes, planes[0], centred, np.eye(3))
+        return cls([unit_scale(*band) for band in bands], planes, planes, planes[0], centred, np.eye(3))
 
     def seen(self, from_frame: np.ndarray, shape: tuple[int, ...], sharp: bool = False) -> list[Plane]:
         return [
@@ -77,7 +76,11 @@ class Sighting:
         self.carried = hole & self._before[0].valid & ~grow(changed, WIDENING)
         zero, gain = self._mosaic.scales[0]
         self.values = zero + self._before[0].values[self.carried].astype(float) / gain
-        self.error = np.where(self.carried, np.sqrt(doubt) / gain, np.nan)
+        # A pixel that was measured only once has no doubt of its own, so the typical change stands in.
+        typical = deviation(self._changes[0][self._now[0].valid & self._before[0].valid])
+        self.error = np.where(
+            self.carried, np.sqrt(np.maximum(doubt, typical**2), dtype=float) / gain, np.nan
+        )
 
     def moved(self, plane: np.ndarray) -> np.ndarray:
         """A plane of the last frame's window, where the scene has gone since."""
@@ -150,21 +153,11 @@ def _starts(velocity: np.ndarray, now: Sequence[Plane], last: Sequence[Plane]) -
     yield from map(motion.jump, reversed(now), reversed(last))
 
 
-def _scale(pixels: np.ndarray, known: np.ndarray) -> tuple[float, float]:
-    lowest, low, high, highest = map(float, order_statistics(pixels, known))
-    return (low + high) / 2, SPAN / (max(high - low, (highest - lowest) / PEAK_SPREADS) or 1)
-
-
 def _in_units(bands: Sequence[tuple[np.ndarray, np.ndarray]], mosaic: Mosaic) -> list[Plane]:
-    planes = []
-    for (pixels, known), (zero, gain) in zip(bands, mosaic.scales, strict=True):
-        units = np.clip((np.where(known, pixels.astype(float), zero) - zero) * gain, -1e9, 1e9)
-        planes.append(Plane(continued(units.astype(np.float32), known), known))
-    return planes
-
-
-def _noise(plane: Plane) -> float:
-    return Band.of(plane.values, plane.valid).noise
+    pairs = zip(bands, mosaic.scales, strict=True)
+    return [
+        Plane(continued(in_units(pixels, known, scale), known), known) for (pixels, known), scale in pairs
+    ]
 
 
 def _drift(now: Plane, before: Plane) -> float:
@@ -196,8 +189,7 @@ def _tolerance(now: Plane, before: Plane) -> np.ndarray:
     """By how much a pixel may differ from its prediction, and still be the same thing."""
     change = (now.values - before.values)[now.valid & before.valid][::3]
     slope = np.hypot(*(cv2.Sobel(before.values, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1)))
-    noise = deviation(change) if change.size else 0
-    return max(TOLERANCE, NOISE_TOLERANCE * noise) + EDGE_TOLERANCE * blur(slope, 1)
+    return max(TOLERANCE, NOISE_TOLERANCE * deviation(change)) + EDGE_TOLERANCE * blur(slope, 1)
 
 
 def _centred(mosaic: Mosaic, shape: tuple[int, ...]) -> Mosaic:

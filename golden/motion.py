@@ -44,7 +44,7 @@ def translation(right: float, down: float) -> np.ndarray:
 
 def deviation(values: np.ndarray) -> float:
     """The standard deviation about zero that the median implies."""
-    return max(MEDIAN_TO_DEVIATION * float(np.median(np.abs(values))), LEAST_DEVIATION)
+    return max(MEDIAN_TO_DEVIATION * float(np.median(np.abs(values))) if values.size else 0, LEAST_DEVIATION)
 
 
 def track(now: Sequence[Plane], before: Sequence[Plane], start: np.ndarray) -> list[np.ndarray]:

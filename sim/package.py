@@ -50,7 +50,7 @@ def files(plan: CorePlan, video: VideoFormat, clock_mhz: float) -> dict[str, str
         f"{TOP}.xdc": note + clock,
         f"{TOP}.lpf": f'{note}FREQUENCY PORT "aclk" {clock_mhz:g} MHz;\n',
         f"{vectors.BENCH}.v": vectors.bench_verilog(video, words, FRAMES),
-        **vectors.vector_files(plan, vectors.scene(plan.shape, video, FRAMES, plan.seed), video),
+        **vectors.vector_files(plan, vectors.drifting_scene(plan.shape, video, FRAMES, plan.seed), video),
     }
 
 
@@ -81,7 +81,7 @@ obj_dir/V{vectors.BENCH}
 ## Start it
 
 1. Hold `aresetn` low for 16 cycles.
-2. Copy a file from `prism plan` into memory, and set aside {video.buffer_bytes:,} bytes for frames.
+2. Copy a file from `prism plan` into memory, and set aside {video.buffer_bytes:,} bytes for frames and history.
    Both start on a multiple of 4 KB.
 3. Call `prism_start`, which writes SIZE, PLAN_KEY, PLAN_ADDRESS and BUFFER_ADDRESS, and sets CONTROL.ENABLE.
 """

@@ -4,13 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from prism.api import Corrector, correct
+    from prism.api import Corrector, Estimate, correct
     from prism.common.errors import PrismError
     from prism.common.settings import Settings
 
-__all__ = ["Corrector", "PrismError", "Settings", "correct"]
+__all__ = ["Corrector", "Estimate", "PrismError", "Settings", "correct"]
 
-_HOMES = {"Corrector": "api", "correct": "api", "PrismError": "common.errors", "Settings": "common.settings"}
+_HOMES = {
+    "Corrector": "api",
+    "Estimate": "api",
+    "correct": "api",
+    "PrismError": "common.errors",
+    "Settings": "common.settings",
+}
 
 
 def __getattr__(name: str) -> Any:

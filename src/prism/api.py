@@ -3,7 +3,7 @@
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,16 @@ from prism.common.plan import Plan, make_plan
 from prism.common.sequence import Pasts
 from prism.common.settings import DEFAULT_PRESET, ENGINES, HARDWARE_ENGINES, PRESETS, Settings
 from prism.engines import Progress, model_of
+
+
+class Estimate(NamedTuple):
+    """A repaired frame, and the root mean square error to expect of each pixel.
+
+    That is in the frame's own units, as floats, and zero at every good pixel.
+    """
+
+    frame: np.ndarray
+    error: np.ndarray
 
 
 def correct(
@@ -123,14 +133,21 @@ class Corrector:
 
     def __call__(self, target: ArrayLike, reference: ArrayLike | None = None) -> np.ndarray:
         """The target, repaired."""
-        return self._repair(target, reference, both=False)[0]
+        return self._repair(target, reference, both=False)[0].frame
 
     def pair(self, target: ArrayLike, reference: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Both bands repaired, each guided by the other."""
-        if reference is None:
-            raise PrismError("a pair needs a reference frame")
         first, second = self._repair(target, reference, both=True)
-        return first, second
+        return first.frame, second.frame
+
+    def with_confidence(self, target: ArrayLike, reference: ArrayLike | None = None) -> Estimate:
+        """The target, repaired, and the error to expect of each pixel."""
+        return self._estimate(self._repair(target, reference, both=False), 0)
+
+    def pair_with_confidence(self, target: ArrayLike, reference: ArrayLike) -> tuple[Estimate, Estimate]:
+        """The same for both bands."""
+        bands = self._repair(target, reference, both=True)
+        return self._estimate(bands, 0), self._estimate(bands, 1)
 
     def reset(self) -> None:
         """Forget the frames so far, so that the next starts a new sequence."""
@@ -139,7 +156,9 @@ class Corrector:
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"progress": None}  # a callback belongs to its own process
 
-    def _repair(self, target: ArrayLike, reference: ArrayLike | None, both: bool) -> list[np.ndarray]:
+    def _repair(self, target: ArrayLike, reference: ArrayLike | None, both: bool) -> list[Band]:
+        if both and reference is None:
+            raise PrismError("a pair needs a reference frame")
         given = {"target": target} if reference is None else {"target": target, "reference": reference}
         frames = [as_frame(frame, name, self._plans[name].dead.shape) for name, frame in given.items()]
         # A history says nothing about frames of another kind.
@@ -148,15 +167,22 @@ class Corrector:
         if self.engine == "rtl" and self._core_takes(frames):
             plans = tuple(self._plans[name] for name in given)
             repaired, history = self._repair_in_core(plans, frames, both, history)
+            bands = list(map(Band, repaired, plans))
         else:
             model = model_of(self.engine)
             bands = [self._band(frame, name, model) for name, frame in zip(given, frames, strict=True)]
             history = self._fill(engines.work(bands, both), model, history or {})
-            repaired = [
-                band.frame.astype(frame.dtype, copy=False) for band, frame in zip(bands, frames, strict=True)
-            ]
         self._history = (kind, history) if self.temporal else None
-        return repaired
+        pairs = zip(bands, frames, strict=True)
+        return [Band(band.frame.astype(frame.dtype, copy=False), band.plan) for band, frame in pairs]
+
+    def _estimate(self, bands: list[Band], number: int) -> Estimate:
+        from prism.golden.confidence import expected_error  # SciPy is slow to import
+
+        pasts = self._history[1] if self._history and self.settings.follow_motion else {}
+        carried = {name: past.carried_error for (band, name), past in pasts.items() if band == number}
+        other = bands[1 - number] if len(bands) == 2 else None
+        return Estimate(bands[number].frame, expected_error(bands[number], other, carried))
 
     def _core_takes(self, frames: list[np.ndarray]) -> bool:
         from prism.sim import video

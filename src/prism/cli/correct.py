@@ -6,11 +6,10 @@ pixels. FILE:NAME picks one array of several. The output's suffix chooses its fo
 
 import argparse
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, repeat
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from prism.detect.calibration import Calibration
 from prism.engines import model_of
 from prism.files.calibrations import read_calibration
 from prism.files.colour import grey, luminance
-from prism.files.destinations import Destination, destination_for
+from prism.files.destinations import Destination, Shares, as_floats, destination_for, write_together
 from prism.files.masks import MaskReader
 from prism.files.output import check_outputs, staged_files
 from prism.files.plans import read_plan
@@ -53,6 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--explain", type=Path, metavar="DIR", help="draw the first frame's planes, edges, labels and matches"
     )
+    add("--temporal", action="store_true", help="the frames are a video: steady the fill, and follow motion")
+    add("--confidence", type=Path, metavar="FILE", help="write the expected error of each pixel, as floats")
     add("--force", action="store_true", help="replace existing outputs (never inputs)")
 
     add = parser.add_argument_group("the other band").add_argument
@@ -60,6 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reference-mask", type=Path, action="append", default=[], metavar="MASK", help="may be repeated")
     add("--reference-calibration", type=Path, metavar="FILE", help="its gain and offset")
     add("--reference-out", type=Path, metavar="OUT", help="repair the reference too, and write it here")
+    add("--reference-confidence", type=Path, metavar="FILE", help="and its expected error here")
 
     model_options.add_model(parser)
     file_options.add_mask_storage(parser)
@@ -80,7 +82,7 @@ class Job:
     count: int
     masks: tuple[np.ndarray, np.ndarray | None]
     calibrations: list[Calibration | None]
-    outputs: list[tuple[Path, Destination]]
+    outputs: dict[str, tuple[Path, Destination]]  # by option
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -91,7 +93,7 @@ def run(arguments: argparse.Namespace) -> None:
     plan = read_plan(arguments.plan) if arguments.plan else None
     settings = plan.settings if plan else options.chosen_settings(arguments)
     job = _open(arguments, plan)
-    both = arguments.interleaved or arguments.reference_out is not None
+    temporal = plan.temporal if plan else arguments.temporal
 
     with progress_bar(total=job.count, unit="frame" if job.count > 1 else "step") as bar:
 
@@ -106,38 +108,58 @@ def run(arguments: argparse.Namespace) -> None:
             preset=settings if arguments.settings or plan else arguments.preset,
             engine=arguments.engine,
             seed=plan.seed if plan else arguments.seed,
+            temporal=temporal,
             progress=advance if job.count == 1 else None,
             waves=arguments.waves,
             port=arguments.port,
         )
 
-        def repair(numbered: tuple[int, Bands]) -> Bands:
+        def repair(numbered: tuple[int, Bands]) -> Shares:
             number, frames = numbered
             try:
-                return corrector.pair(*frames) if both else (corrector(*frames),)
+                return _shares(corrector, frames, job, arguments.interleaved)
             except PrismError as error:
                 raise PrismError(f"{job.target.path}: frame {number}: {error}") from error
 
-        def repaired() -> Generator[Bands]:
-            threads = 1 if arguments.engine in HARDWARE_ENGINES else _threads(job)
-            for bands in ordered_map(
-                repair, together(range(1, job.count + 1), _bands(job, arguments)), threads
-            ):
+        def repaired() -> Generator[Shares]:
+            threads = 1 if temporal or arguments.engine in HARDWARE_ENGINES else _threads(job)
+            numbered = together(range(1, job.count + 1), _bands(job, arguments))
+            for shares in ordered_map(repair, numbered, threads):
                 bar.update(job.count > 1)
-                yield bands
-                del bands  # or it stays in memory while the next frame is repaired
+                yield shares
 
         with closing(repaired()) as frames:
-            _write(job, frames)
+            write_together(list(job.outputs.values()), frames)
 
     cycles = f", {corrector.cycles:,} simulated cycles for the last" if corrector.cycles else ""
-    for (path, _), mask in zip(job.outputs * (1 + arguments.interleaved), job.masks, strict=False):
+    paths = filter(None, [arguments.out, arguments.out if arguments.interleaved else arguments.reference_out])
+    for path, mask in zip(paths, job.masks, strict=False):
         pixels = 0 if mask is None else np.count_nonzero(mask)
         print(
             f"{path}: {pixels:,} masked pixels repaired in {job.count:,} frame{'s' * (job.count > 1)}{cycles}"
         )
+    for path in filter(None, [arguments.confidence, arguments.reference_confidence]):
+        print(f"{path}: the expected error of each pixel")
     if arguments.explain:
         _explain(job, arguments, corrector)
+
+
+def _shares(corrector: prism.Corrector, frames: Bands, job: Job, interleaved: bool) -> Shares:
+    both = interleaved or "reference_out" in job.outputs
+    errors: Bands = ()
+    if job.outputs.keys() & {"confidence", "reference_confidence"}:
+        estimates = corrector.pair_with_confidence(*frames) if both else [corrector.with_confidence(*frames)]
+        frames, errors = zip(*estimates, strict=True)
+    else:
+        frames = corrector.pair(*frames) if both else (corrector(*frames),)
+    first = 2 if interleaved else 1
+    shares = {
+        "out": frames[:first],
+        "reference_out": frames[1:],
+        "confidence": errors[:first],
+        "reference_confidence": errors[1:],
+    }
+    return [list(shares[option]) for option in job.outputs]
 
 
 def _pictures(folder: Path | None) -> list[Path]:
@@ -171,6 +193,8 @@ def _check_options(arguments: argparse.Namespace) -> None:
     for name in ("reference_mask", "reference_calibration", "reference_out"):
         if getattr(arguments, name) and not (arguments.reference or arguments.interleaved):
             raise PrismError(f"--{name.replace('_', '-')} needs --reference or --interleaved")
+    if arguments.reference_confidence and not arguments.reference_out:
+        raise PrismError("--reference-confidence needs --reference-out")
     if (arguments.engine == "board") != bool(arguments.port):
         raise PrismError("--engine board and --port go together")
     if arguments.waves and arguments.engine != "rtl":
@@ -197,6 +221,8 @@ def _planned(
         raise PrismError(
             f"{arguments.plan}: is for {size_of(plan.shape)}, but {target.path} is {size_of(target.shape)}"
         )
+    if arguments.temporal and not plan.temporal:
+        raise PrismError(f"{arguments.plan}: corrects each frame alone; plan again with --temporal")
     two_bands = len(plan.plans) == 2
     if two_bands != bool(reference or arguments.interleaved):
         advice = "two bands; pass --reference or --interleaved" if two_bands else "one band; drop the other"
@@ -229,12 +255,13 @@ def _open(arguments: argparse.Namespace, plan: CorePlan | None) -> Job:
     calibrations = [read_calibration(path, target.shape) if path else None for path in calibration_files]
 
     stacks = [target, reference] if reference else [target]
-    paths = [arguments.out, arguments.reference_out]
-    outputs = [
-        (path, destination_for(path, stack)) for path, stack in zip(paths, stacks, strict=False) if path
-    ]
+    outputs = {}
+    for prefix, stack in zip(("", "reference_"), stacks, strict=False):
+        for option, like in ((f"{prefix}out", stack), (f"{prefix}confidence", as_floats(stack))):
+            if path := getattr(arguments, option):
+                outputs[option] = path, destination_for(path, like)
     check_outputs(
-        chain(*(destination.files for _, destination in outputs), _pictures(arguments.explain)),
+        chain(*(destination.files for _, destination in outputs.values()), _pictures(arguments.explain)),
         chain(*(stack.files for stack in stacks), reader.files, others),
         force=arguments.force,
     )
@@ -258,30 +285,3 @@ def _bands(job: Job, arguments: argparse.Namespace) -> Iterator[Bands]:
         stacks.append(map(luminance, job.reference))
     pairs = zip(stacks, job.calibrations, strict=False)
     return together(*(map(each.apply, stack) if each else stack for stack, each in pairs))
-
-
-def _one_by_one(repaired: Iterator[Bands]) -> Iterator[np.ndarray]:
-    """Like ``chain``, but it holds no written band while the next frame is repaired."""
-    for waiting in map(list, repaired):
-        while waiting:
-            yield waiting.pop(0)
-
-
-def _write(job: Job, repaired: Iterator[Bands]) -> None:
-    """Write every output, and only then give any of them its name."""
-    with ExitStack() as stack:
-        staging = [stack.enter_context(staged_files(each.folder, path)) for path, each in job.outputs]
-        destinations = [destination for _, destination in job.outputs]
-        if len(destinations) == 1:
-            destinations[0].write(staging[0], _one_by_one(repaired))
-            return
-        # A writer draws all its frames in one go, so the second band waits on disk for its turn.
-        with TemporaryFile(dir=staging[1]) as waiting:
-
-            def set_aside(bands: Bands) -> np.ndarray:
-                np.save(waiting, bands[1])
-                return bands[0]
-
-            destinations[0].write(staging[0], map(set_aside, repaired))
-            waiting.seek(0)
-            destinations[1].write(staging[1], (np.load(waiting) for _ in range(job.count)))

@@ -12,7 +12,17 @@ from prism import models
 from prism.common.errors import PrismError
 from prism.learned.catalogue import TIR_FILL
 
-_PRISMS_OWN = ("plan", "preset", "settings", "seed", "engine", "explain", "temporal", "confidence")
+_PRISMS_OWN = (
+    "plan",
+    "preset",
+    "settings",
+    "seed",
+    "engine",
+    "explain",
+    "temporal",
+    "confidence",
+    "reference_confidence",
+)
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +39,7 @@ def check_model(arguments: argparse.Namespace) -> None:
         return
     for name in _PRISMS_OWN:
         if getattr(arguments, name, None) != arguments.default_of(name):
-            raise PrismError(f"--{name} is for PRISM, so it does not go with --model")
+            raise PrismError(f"--{name.replace('_', '-')} is for PRISM, so it does not go with --model")
     models.require(arguments.model)
 
 

@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="of the frames, if no mask is a picture",
     )
     add("-o", "--out", type=Path, required=True, metavar="FILE")
+    add("--temporal", action="store_true", help="have the core keep a history: a steadier fill, and faster")
     add("--force", action="store_true", help="replace an existing plan")
     options.add_clock(parser, "for the frame rate")
     file_options.add_mask_storage(parser)
@@ -45,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = options.chosen_settings(arguments)
-    check_settings(settings)
+    check_settings(settings, arguments.temporal)
     reader = MaskReader(arguments.size, arguments.axes, arguments.origin, arguments.invert_mask)
     names = [*arguments.mask, *arguments.reference_mask]
     if reader.shape is None:
@@ -65,7 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
         bands.append(
             (np.zeros_like(mask), names[0]) if other is None else (other, arguments.reference_mask[0])
         )
-    plan = CorePlan(tuple(_band(*band, settings) for band in bands), settings, arguments.seed)
+    plans = tuple(_band(*band, settings) for band in bands)
+    plan = CorePlan(plans, settings, arguments.seed, temporal=arguments.temporal)
     content = plan.to_bytes()
     with staged(arguments.out) as temporary:
         temporary.write_bytes(content)

@@ -30,6 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--out", type=Path, required=True, metavar="DIR", help="a new folder")
     add("--mask", type=Path, help="the detector's defects, for the cycles and the frame rate")
     add("--reference-mask", type=Path, metavar="MASK", help="those of the other band")
+    add(
+        "--temporal",
+        action="store_true",
+        help="simulate the rate with a temporal plan; the build is the same",
+    )
     add("--clock", type=float, metavar="MHZ", help="the clock to reach (default: the target's)")
     add("--engine-only", action="store_true", help="build the cluster engine without the video core")
     add("--sample-bits", type=int, default=14, metavar="N", help="of the video core (default: 14)")
@@ -68,6 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     design, clock = _design(arguments, target), _clock(arguments, target)
     masks = _masks(arguments)
+    if arguments.temporal and not (masks and design == "core"):
+        raise PrismError("--temporal is for the video core's rate, so it needs that design and --mask")
     inputs = [path for path in (arguments.mask, arguments.reference_mask, arguments.settings) if path]
     check_folder(folder, arguments.force)
     check_outputs([folder / "report.json"], inputs, force=True)
@@ -83,7 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
     timing = None
     if masks:
         announce("simulating")
-        timing = hardware.timing(design, masks, settings, arguments.seed)
+        timing = hardware.timing(design, masks, settings, arguments.seed, arguments.temporal)
     (folder / "report.json").unlink(missing_ok=True)
     result = flow.build(
         verilog, top, arguments.target, folder, clock_mhz=clock, seed=arguments.placement_seed,
@@ -100,6 +107,7 @@ def run(arguments: argparse.Namespace) -> int:
         "resources": {name: asdict(usage) for name, usage in result.resources.items()},
         "clock_mhz": clock,
         "fmax_mhz": fmax,
+        "temporal": arguments.temporal,
         "cycles_per_frame": cycles,
         "latency_cycles": timing and timing.latency_cycles,
         # A board's rate is its serial link's, not its engine's.

@@ -35,10 +35,12 @@ def verilog(design: Design, target: Target, settings: Settings, frames: VideoFor
     return to_verilog(ClusterEngine(settings), "prism_engine"), "prism_engine"
 
 
-def timing(design: Design, masks: Sequence[np.ndarray], settings: Settings, seed: int) -> Timing:
+def timing(
+    design: Design, masks: Sequence[np.ndarray], settings: Settings, seed: int, temporal: bool = False
+) -> Timing:
     """Simulated: the shortest period that the core sustains, or the loading and filling of the engine."""
     if design == "core":
-        rate = video.measure(masks, settings, seed)
+        rate = video.measure(masks, settings, seed, temporal)
         return Timing(rate.period, rate.latency)
     plans, jobs = [make_plan(mask, settings) for mask in masks], []
     (frame, *_) = video_vectors.scene(masks[0].shape, VideoFormat(), seed=seed)

@@ -1,13 +1,20 @@
 """Where the frames of a stack will go, and in what format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
 
 from prism.common.errors import PrismError
 from prism.files.formats import FORMATS, Format, named_by
+from prism.files.output import staged_files
 from prism.files.stack import Frames, Stack
+
+Shares = list[list[np.ndarray]]  # of one frame of the input: the planes for each output
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,39 @@ def destination_for(path: Path, like: Stack) -> Destination:
     frame, digits = replace(like, count=1, rewrite=None), len(str(like.count - 1))
     names = (f"{index:0{digits}}.tif" for index in range(like.count))
     return Destination(path, [Piece(name, FORMATS["TIFF"], frame) for name in names])
+
+
+def as_floats(like: Stack) -> Stack:
+    """What a map of floats for each of a stack's frames takes after. In a folder they are TIFF files."""
+    return replace(
+        like,
+        path=like.path.parent / f"{like.path.stem}.tif",
+        dtype=np.result_type(like.dtype, np.float32),
+        format="TIFF",
+        rewrite=None,
+        parts=tuple(map(as_floats, like.parts)),
+    )
+
+
+def write_together(outputs: Sequence[tuple[Path, Destination]], frames: Iterator[Shares]) -> None:
+    """Write every output, and only then give any of them its name. The shares are emptied as they go."""
+    with ExitStack() as stack:
+        staging = [stack.enter_context(staged_files(each.folder, path)) for path, each in outputs]
+        # A writer draws all its frames in one go, so those of the other outputs wait on disk for their turn.
+        waiting = [stack.enter_context(TemporaryFile(dir=folder)) for folder in staging[1:]]
+
+        def first() -> Frames:
+            for shares in frames:
+                for file, share in zip(waiting, shares[1:], strict=True):
+                    while share:
+                        np.save(file, share.pop(0))
+                while shares[0]:
+                    yield shares[0].pop(0)
+
+        outputs[0][1].write(staging[0], first())
+        for (_, destination), folder, file in zip(outputs[1:], staging[1:], waiting, strict=True):
+            file.seek(0)
+            destination.write(folder, map(np.load, repeat(file)))
 
 
 def _format_of(path: Path, like: Stack) -> Format | None:
