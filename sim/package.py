@@ -81,7 +81,7 @@ obj_dir/V{vectors.BENCH}
 ## Start it
 
 1. Hold `aresetn` low for 16 cycles.
-2. Copy a file from `prism plan` into memory, and set aside {video.buffer_bytes:,} bytes for frames and history.
-   Both start on a multiple of 4 KB.
+2. Copy a file from `prism plan` into memory, and set aside {video.buffer_bytes:,} bytes for frames
+   and history. Both start on a multiple of 4 KB.
 3. Call `prism_start`, which writes SIZE, PLAN_KEY, PLAN_ADDRESS and BUFFER_ADDRESS, and sets CONTROL.ENABLE.
 """

@@ -124,7 +124,8 @@ def blend(p: Pipeline, witnesses: Witnesses, scale: Any, trusted: Value) -> None
         guide_calm=[p.guide_change < most for most in reversed(witnesses.most_in_guide)],
         blends=trusted & ~p.witness,
     )
-    earned = [p.blends & p.calm[k] & p.guide_calm[k] & (p.old_halvings >= k) for k in range(method.HALVINGS)]
+    settled = [1, *(p.old_halvings >= k for k in range(1, method.HALVINGS))]
+    earned = [p.blends & p.calm[k] & p.guide_calm[k] & settled[k] for k in range(method.HALVINGS)]
     p.step(halvings=sum(earned[1:], earned[0])[: method.HALVINGS.bit_length()])
     is_calm = p.halvings == method.HALVINGS
     p.step(

@@ -2,6 +2,7 @@ import re
 
 import cv2
 import pytest
+from PIL import Image
 
 import prism
 from prism import sim
@@ -30,6 +31,8 @@ def test_without_the_simulator_two_engines_run_and_one_line_says_what_to_install
     assert printed.count('pip install "amaranth') == 1
     assert "rtl" not in printed
     assert cv2.imread("demo.png").std() > 30
+    with Image.open("demo.gif") as animation:
+        assert animation.n_frames > 20 and animation.width > 3 * 140
 
 
 @pytest.mark.parametrize("wrong_pixels", [0, 2])
@@ -37,12 +40,12 @@ def test_the_exit_status_says_whether_the_hardware_differs(monkeypatch, capsys, 
     class Inert:
         cycles = 123456
 
-        def __init__(self, mask, *, engine, **choices):
+        def __init__(self, mask, *, engine=None, **choices):
             self.errors = wrong_pixels if engine == "rtl" else 0
 
         def __call__(self, target, reference):
             fill = target.copy()
-            fill[300, 200 : 200 + self.errors] += 1
+            fill[300:301, 200 : 200 + self.errors] += 1
             return fill
 
     monkeypatch.setattr(sim, "available", lambda: True)

@@ -8,7 +8,7 @@ from prism.hdl.host.cycles import estimate
 from prism.hdl.host.plan_file import CorePlan
 from prism.hdl.host.video import VideoFormat
 from prism.sim import engine, video
-from prism.sim.video_vectors import scene
+from prism.sim.video_vectors import drifting_scene, scene
 
 REALTIME = prism.Settings()
 
@@ -103,3 +103,15 @@ def test_the_rate_is_predicted(clusters):
 def test_whole_frames_back_to_back_at_the_predicted_rate(clusters):
     rate = check_prediction(detector((512, 640), clusters))
     assert rate.latency < 2 * rate.period
+
+
+def test_the_rtl_engine_hands_the_simulated_history_from_frame_to_frame():
+    frames, dead = drifting_scene((40, 44), VideoFormat(), 3), np.zeros((2, 40, 44), bool)
+    dead[0, 12:24, 14:27] = dead[1, 30:38, 2:11] = True
+    rtl, fixed = (
+        prism.Corrector(*dead, preset="realtime", engine=name, temporal=True) for name in ("rtl", "fixed")
+    )
+    for frame in frames:
+        np.testing.assert_array_equal(rtl.pair(*frame), fixed.pair(*frame))
+    with pytest.raises(prism.PrismError, match="whole counts"):
+        rtl(frames[0, 0] / 2)

@@ -11,12 +11,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 import prism
-from prism.cli import bench_learned, options
+from prism.cli import bench_learned, bench_video, options
 from prism.common.ablations import ablations
 from prism.common.settings import Settings
-from prism.evaluate import enlargement, page
+from prism.evaluate import confidence, enlargement, page, sequences
 from prism.evaluate.benchmark import Benchmark, compile_report
-from prism.evaluate.cases import find_cases
+from prism.evaluate.cases import CaseFiles, find_cases
 from prism.evaluate.methods import (
     ABLATION,
     OURS,
@@ -26,6 +26,7 @@ from prism.evaluate.methods import (
     reference_methods,
     rival_methods,
 )
+from prism.evaluate.summary import Record
 from prism.evaluate.tables import Table, headline, tables
 from prism.files.output import check_outputs, staged
 
@@ -51,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="the loss with a dark, saturated, noisy or unrelated reference, against none",
     )
+    bench_video.add_arguments(parser)
     bench_learned.add_arguments(parser)
 
 
@@ -61,7 +63,20 @@ def positive(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    (_score_enlargers if arguments.enlarge else _score_repairs)(arguments)
+    if arguments.temporal or arguments.film:
+        _score_videos(arguments)
+    elif arguments.enlarge:
+        _score_enlargers(arguments)
+    else:
+        _score_repairs(arguments)
+
+
+def _score_videos(arguments: argparse.Namespace) -> None:
+    report = bench_video.score_videos(arguments, _checked_cases(arguments))
+    for table in sequences.tables(report):
+        print(_text(table), end="\n\n")
+    print(confidence.described(report["confidence"]))
+    _write_json(arguments.json, report)
 
 
 def _score_enlargers(arguments: argparse.Namespace) -> None:
@@ -69,11 +84,10 @@ def _score_enlargers(arguments: argparse.Namespace) -> None:
     print(_text(enlargement.table(report)))
     for name, reason in report["absent"].items():
         print(f"Absent: {name} {reason}")
-    if arguments.json:
-        _write(arguments.json, json.dumps(report, indent=1, allow_nan=False) + "\n")
+    _write_json(arguments.json, report)
 
 
-def _score_repairs(arguments: argparse.Namespace) -> None:
+def _checked_cases(arguments: argparse.Namespace) -> list[CaseFiles]:
     files = find_cases(arguments.cases)
     outputs = [path for path in (arguments.json, arguments.html) if path]
     inputs = [
@@ -82,7 +96,11 @@ def _score_repairs(arguments: argparse.Namespace) -> None:
         *(path for case in files for path in (case.truth, case.reference, case.mask)),
     ]
     check_outputs(outputs, filter(None, inputs), force=arguments.force)
-    settings = options.chosen_settings(arguments)
+    return files
+
+
+def _score_repairs(arguments: argparse.Namespace) -> None:
+    files, settings = _checked_cases(arguments), options.chosen_settings(arguments)
     # A corrector with nothing to repair checks the choices, and says which engine is the default.
     engine = prism.Corrector([[False]], preset=settings, engine=arguments.engine, seed=arguments.seed).engine
     benchmark = Benchmark(files[:: arguments.every], arguments.seed)
@@ -94,17 +112,18 @@ def _score_repairs(arguments: argparse.Namespace) -> None:
         for method in tqdm(methods, "warming up", unit="method", leave=False, disable=None)
     }
     pictured = [method.name for method in methods if method.kind in page.PICTURED_KINDS]
-    cases, pictures = [], []
+    cases, pictures, tally = [], [], confidence.Tally()
     outcomes = benchmark.run(methods, arguments.repeats)
     for outcome in tqdm(outcomes, "scoring", len(benchmark.files), unit="case", leave=False, disable=None):
         cases.append(outcome.record)
+        tally.add_fill(outcome.case, outcome.fills[methods[0].name], settings)
         if judge:
             judge.add(outcome, pictured)
         if arguments.html:
             pictures.append(page.crops(outcome, pictured))
     choices = {"folder": arguments.cases.resolve().name, "engine": engine}
     choices |= {name: getattr(arguments, name) for name in ("preset", "seed", "every", "repeats")}
-    report = compile_report(choices, methods, megabytes, absent, cases)
+    report = compile_report(choices, methods, megabytes, absent, cases) | {"confidence": tally.summary()}
     if judge:
         judge.complete(report)
 
@@ -115,9 +134,8 @@ def _score_repairs(arguments: argparse.Namespace) -> None:
     for table in tables(report):
         print(_text(table), end="\n\n")
     print("Absent", *(f"  {name}: {reason}" for name, reason in report["absent"].items()), "", sep="\n")
-    print(headline(report))
-    if arguments.json:
-        _write(arguments.json, json.dumps(report, indent=1, allow_nan=False) + "\n")
+    print(confidence.described(report["confidence"]), headline(report), sep="\n")
+    _write_json(arguments.json, report)
     if arguments.html:
         _write(arguments.html, page.render(report, pictures))
 
@@ -147,6 +165,11 @@ def _text(table: Table) -> str:
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ("  " + "   ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows)
     return "\n".join([table.title, *lines, f"  {table.note}"])
+
+
+def _write_json(path: Path | None, report: Record) -> None:
+    if path:
+        _write(path, json.dumps(report, indent=1, allow_nan=False) + "\n")
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,5 +1,6 @@
 """Repair a 140×128 cluster in a generated dual-band scene with every engine, and draw the result.
 
+An animation beside the picture shows a video of it: damaged, frame by frame, and temporal.
 The exit status is 1 if the simulated hardware differs from the fixed-point model in any pixel.
 """
 
@@ -17,6 +18,7 @@ from prism import sim
 from prism.cli import options
 from prism.common import extras
 from prism.evaluate import rivals
+from prism.evaluate.animation import still_then_pan, write_animation
 from prism.evaluate.cases import Case
 from prism.evaluate.methods import BIHARMONIC
 from prism.evaluate.picture import draw_repair, is_demo_picture
@@ -39,7 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
     out, settings = arguments.out, options.chosen_settings(arguments)
     if out.suffix.lower() != ".png":
         raise prism.PrismError(f"{out}: the picture is a PNG, so its name must end in .png")
-    check_outputs([out], force=arguments.force or is_demo_picture(out))
+    for path in (out, out.with_suffix(".gif")):
+        check_outputs([path], force=arguments.force or is_demo_picture(path))
     engines, omission = list(ENGINES), ""
     if settings.as_published:
         engines, omission = ["golden"], "The paper's own method runs in floating point only."
@@ -80,7 +83,24 @@ def run(arguments: argparse.Namespace) -> int:
     with staged(out) as temporary:
         draw_repair(temporary, case, shown, f"PRISM repairs {cluster}", caption)
     print(f"Wrote {out}")
+    _animate(out.with_suffix(".gif"), case, settings, arguments.seed)
     return 1 if len(differing) else 0
+
+
+def _animate(path: Path, case: Case, settings: prism.Settings, seed: int) -> None:
+    frames = list(still_then_pan(case, seed))
+    correctors = [
+        prism.Corrector(frames[0].mask, preset=settings, seed=seed, temporal=temporal)
+        for temporal in (False, True)
+    ]
+    repairs = [
+        [corrector(frame.damaged, frame.reference) for corrector in correctors]
+        for frame in tqdm(frames, "animating", unit="frame", leave=False, disable=None)
+    ]
+    alone, temporal = (score(frames[-1].truth, fill, frames[-1].mask).psnr for fill in repairs[-1])
+    with staged(path) as temporary:
+        write_animation(temporary, zip(frames, repairs, strict=True))
+    print(f"Wrote {path}: after a pan, {alone:.2f} dB frame by frame and {temporal:.2f} dB as a sequence")
 
 
 def _run_row(label: str, case: Case, repair: Callable[[], np.ndarray], warm: bool = True) -> np.ndarray:

@@ -11,7 +11,6 @@ from prism.evaluate.scores import around, peak
 
 NOISE = 2 / 255  # of each band's full scale: a standard deviation, new in every frame
 SCORED = 8  # frames after the cluster has been crossed, or after a still fill has settled
-SETTLING = 16
 
 
 @dataclass(frozen=True)

@@ -60,8 +60,9 @@ class Tally:
 
 def described(summary: dict[str, float | None]) -> str:
     return (
-        "Confidence: the least confident tenth of the pixels errs {ratio} times as much as the most confident, "
-        "and {ratio_in_a_frame} times within the median frame. Errors are {size} times the size expected."
+        "Confidence: the least confident tenth of the pixels errs {ratio} times as much as the most "
+        "confident, and {ratio_in_a_frame} times within the median frame. "
+        "Errors are {size} times the size expected."
     ).format(**{name: number(value) for name, value in summary.items()})
 
 

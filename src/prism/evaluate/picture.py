@@ -71,9 +71,11 @@ def draw_repair(path: Path, case: Case, repaired: np.ndarray, title: str, captio
 
 
 def is_demo_picture(path: Path) -> bool:
-    """Whether ``path`` is a picture that :func:`draw_repair` wrote."""
+    """Whether ``path`` is a picture or an animation that the demo wrote."""
     try:
         with Image.open(path) as picture:
-            return picture.info.get("Software") == SIGNATURE
+            return (
+                picture.info.get("Software") == SIGNATURE or picture.info.get("comment") == SIGNATURE.encode()
+            )
     except OSError:
         return False
