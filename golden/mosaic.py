@@ -84,10 +84,10 @@ class Sighting:
 
     def moved(self, plane: np.ndarray) -> np.ndarray:
         """A plane of the last frame's window, where the scene has gone since."""
-        floor = float(plane.min())  # so that single precision loses nothing of a pedestal
-        above = (plane.astype(float) - floor).astype(np.float32)
-        exact = floor + warped(above, self._mosaic.velocity, self._shape, sharp=True).astype(float)
-        return as_pixels(exact.clip(floor, plane.max()), plane.dtype)
+        # Brought to 0..1 first, so that single precision loses nothing of a pedestal.
+        floor, span = float(plane.min()), float(np.ptp(plane.astype(float))) or 1
+        shares = warped(((plane - floor) / span).astype("f"), self._mosaic.velocity, self._shape, sharp=True)
+        return as_pixels(floor + span * shares.clip(0, 1).astype(float), plane.dtype)
 
     def mosaic(self, repaired: np.ndarray) -> Mosaic:
         """With this frame's measurements added. The fill helps to interpolate them, but stays unmeasured."""

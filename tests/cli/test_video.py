@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import tifffile
+from scipy.ndimage import gaussian_filter
 
 import prism
 from prism.cli import main
@@ -72,10 +73,10 @@ def test_a_confidence_that_cannot_be_written_writes_nothing(option, cause, tmp_p
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def write_set(folder, numbers):
+def write_set(folder, numbers, frames=FRAMES):
     for band, name in enumerate(("target", "reference")):
         (folder / name).mkdir(parents=True)
-        for frame, number in zip(FRAMES, numbers, strict=False):
+        for frame, number in zip(frames, numbers, strict=False):
             write_frame(folder / name / f"{number}.png", frame[band])
     write_frame(folder / "mask.png", MASKS[0])
 
@@ -91,7 +92,8 @@ def test_bench_scores_a_video_in_the_order_of_its_numbers(tmp_path):
 
 
 def test_bench_films_a_still_and_refuses_to_call_it_a_video(tmp_path, capsys):
-    write_set(tmp_path / "still", [0])
+    clouds = gaussian_filter(np.random.default_rng(0).random((1, 2, 48, 56)), 2, axes=(2, 3))
+    write_set(tmp_path / "still", [0], (9000 * clouds).astype(np.uint16))
     assert run("bench still --temporal") == 2
     assert "--film" in capsys.readouterr().err
     (tmp_path / "follow.toml").write_text("follow_motion = true\nvideo_share = 1")

@@ -77,7 +77,8 @@ def measure(clip: Clip, make: Callable[..., prism.Corrector], tally: Tally) -> R
     rows: dict[str, dict[str, list[float]]] = {
         way: {"psnr": [], "seconds": [], "flicker": []} for way in WAYS
     }
-    rows["truth"], before = {"flicker": []}, {}
+    rows["truth"] = {"flicker": []}
+    before: dict[str, np.ndarray] = {}
     for index, case in enumerate(clip.frames()):
         correctors = correctors or {way: make(case.mask, temporal=way == "temporal") for way in WAYS}
         if index < clip.unscored:
