@@ -164,3 +164,14 @@ def test_explain_draws_the_cluster_and_changes_no_pixel(choice, tmp_path, capsys
     assert np.ptp(cv2.imread(pictures[2]), axis=2).max() > 200, "the field of matches is in colour"
     assert correct(f"target.npy --mask mask.png {choice} -o again.npy --explain why") == 2
     assert "--force" in capsys.readouterr().err and not (tmp_path / "again.npy").exists()
+
+
+def test_a_calibration_too_large_to_hold_is_applied_all_the_same(monkeypatch):
+    gain, offset = np.random.default_rng(0).uniform(0.9, 1.1, (2, *SHAPE)).astype(np.float32)
+    np.savez("maps.npz", version=1, gain=gain, offset=50 * offset)
+    words = "target.npy --mask mask.png --calibration maps.npz --preset realtime -o"
+    assert correct(f"{words} held.npy") == 0
+    monkeypatch.setattr("prism.files.calibrations.MAX_HELD_PIXELS", 0)
+    assert correct(f"{words} read.npy") == 0
+    assert np.array_equal(np.load("held.npy"), np.load("read.npy"))
+    assert not np.array_equal(np.load("read.npy")[..., 0, :], np.load("target.npy")[..., 0, :])

@@ -5,7 +5,7 @@ pixels. FILE:NAME picks one array of several. The output's suffix chooses its fo
 """
 
 import argparse
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, repeat
@@ -19,7 +19,6 @@ from prism.cli.streaming import progress_bar, together
 from prism.common.errors import PrismError
 from prism.common.settings import HARDWARE_ENGINES
 from prism.common.threads import ordered_map, thread_count
-from prism.detect.calibration import Calibration
 from prism.engines import model_of
 from prism.files.calibrations import read_calibration
 from prism.files.colour import grey, luminance
@@ -81,7 +80,7 @@ class Job:
     reference: Stack | None
     count: int
     masks: tuple[np.ndarray, np.ndarray | None]
-    calibrations: list[Calibration | None]
+    calibrations: list[Callable[[np.ndarray], np.ndarray] | None]
     outputs: dict[str, tuple[Path, Destination]]  # by option
 
 
@@ -284,4 +283,4 @@ def _bands(job: Job, arguments: argparse.Namespace) -> Iterator[Bands]:
     elif job.reference is not None:
         stacks.append(map(luminance, job.reference))
     pairs = zip(stacks, job.calibrations, strict=False)
-    return together(*(map(each.apply, stack) if each else stack for stack, each in pairs))
+    return together(*(map(each, stack) if each else stack for stack, each in pairs))

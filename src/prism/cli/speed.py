@@ -22,33 +22,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", default="", metavar="TEXT", help="run the rows whose names hold this text")
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     if os.name != "posix":
         raise PrismError("measuring a process's memory needs Linux or macOS")
     before = os.getloadavg()[0]
     with TemporaryDirectory(prefix="prism-speed-") as folder:
-        rows = _table("From Python, warm", speed.calls(), arguments.only)
-        rows += _table("`prism`, whole process", speed.commands(Path(folder)), arguments.only)
-    if not rows:
+        ran = _table("From Python, warm", speed.calls(), arguments.only)
+        ran += _table("`prism`, whole process", speed.commands(Path(folder)), arguments.only)
+    if not ran:
         raise PrismError(f"no row's name holds {arguments.only!r}")
     print(
         f"{thread_count()} threads on {platform.machine()} {platform.system()}, Python "
         f"{platform.python_version()}. Load average: {before:.1f} before, {os.getloadavg()[0]:.1f} after."
     )
+    return 0 if all(ran) else 1
 
 
-def _table(title: str, trials: Iterable[speed.Trial], only: str) -> int:
-    """Prints each row as it is measured, and counts them."""
-    rows = 0
+def _table(title: str, trials: Iterable[speed.Trial], only: str) -> list[bool]:
+    """Prints each row as it is measured. Gives, for each, whether it ran without failing."""
+    ran: list[bool] = []
     for trial in trials:
-        if only.lower().replace("`", "") in trial.ours.name.lower().replace("`", ""):
-            if not rows:
-                print(_line(title, *COLUMNS), "|---" * (1 + len(COLUMNS)) + "|", sep="\n")
-            print(_line(trial.ours.name, *_cells(trial)), flush=True)
-            rows += 1
-    if rows:
+        if only.lower().replace("`", "") not in trial.ours.name.lower().replace("`", ""):
+            continue
+        if not ran:
+            print(_line(title, *COLUMNS), "|---" * (1 + len(COLUMNS)) + "|", sep="\n")
+        try:
+            cells, worked = _cells(trial), True
+        except PrismError as error:
+            cells, worked = [str(error)], False
+        print(_line(trial.ours.name, *cells), flush=True)
+        ran.append(worked)
+    if ran:
         print()
-    return rows
+    return ran
 
 
 def _cells(trial: speed.Trial) -> list[str]:

@@ -1,11 +1,13 @@
 """What ``prism speed`` times: each feature through the API and as a command, beside a peer."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
+from itertools import cycle, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -13,7 +15,7 @@ import prism
 from prism.common import extras
 from prism.evaluate import rivals, workloads
 from prism.evaluate.cases import Case
-from prism.evaluate.stopwatch import Call, Process
+from prism.evaluate.stopwatch import MOST_ROUNDS, Call, Process
 from prism.evaluate.workloads import save
 
 RAW = "--raw-size 640x512 --raw-type uint16"
@@ -67,6 +69,8 @@ def calls() -> Iterator[Trial]:
     yield Trial(_repair("`paper`, 140×128", street, preset="paper"), peer)
     yield Trial(_repair("`realtime` on `golden`, 140×128", street, preset="realtime", engine="golden"), peer)
 
+    yield from _features(street)
+
     frames, masks = (street.truth, street.reference), workloads.detector()
     bands = [
         _rival(street._replace(truth=frame, mask=mask)) for frame, mask in zip(frames, masks, strict=True)
@@ -75,7 +79,38 @@ def calls() -> Iterator[Trial]:
     for preset in ("realtime", "best"):
         pair = partial(prism.Corrector(*masks, preset=preset).pair, *frames)
         yield Trial(Call(f"`{preset}`, both bands of a detector", pair), peer)
+    boxes = [(top, left, 12, 12) for top in range(40, 480, 100) for left in range(40, 620, 80)]
+    spotted = street._replace(mask=workloads.defects(street.mask.shape, boxes))
+    for preset in ("realtime", "best"):
+        ours = _repair(f"`{preset}`, {len(boxes)} clusters of 12×12", spotted, preset=preset)
+        yield Trial(ours, _on_one_thread(ours))
     yield Trial(Call("Planning that detector", partial(prism.Corrector, *masks)))
+
+
+def _features(street: Case) -> Iterator[Trial]:
+    """What the second core, a sequence and the expected error each change."""
+    ours = _repair("`best`, 140×128", street)
+    yield Trial(ours, _on_one_thread(ours))
+    footage = [workloads.footage(band, MOST_ROUNDS, pan=1) for band in (street.truth, street.reference)]
+    video = list(zip(*footage, strict=True))
+    for preset in ("realtime", "best"):
+        alone = _repair("each frame alone", street, preset=preset)
+        yield Trial(Call(f"`{preset}`, 140×128, temporal", _playing(street, preset, video)), alone, rounds=3)
+    corrector = prism.Corrector(street.mask)
+    confidence = partial(corrector.with_confidence, street.damaged, street.reference)
+    yield Trial(Call("`best`, 140×128, with confidence", confidence), _repair("without", street))
+
+
+def _playing(case: Case, preset: str, video: Sequence[tuple[np.ndarray, ...]]) -> Callable[[], object]:
+    """Each call repairs the next frame. The first, which has no history, is not among them."""
+    corrector = prism.Corrector(case.mask, preset=preset, temporal=True)
+    repaired = starmap(corrector, cycle(video))
+    next(repaired)
+    return repaired.__next__
+
+
+def _on_one_thread(call: Call) -> Call:
+    return Call("on one thread", patch.dict(os.environ, PRISM_THREADS="1")(call.work))
 
 
 def commands(folder: Path) -> Iterator[Trial]:
@@ -103,6 +138,8 @@ def commands(folder: Path) -> Iterator[Trial]:
         save(folder / "reference.raw", street.reference, count)
         words = f"target.raw --mask mask.png --reference reference.raw -o out.raw {RAW} --preset {preset}"
         yield Trial(correct(f"{count} raw frames, `{preset}`", words), frames=count, rounds=1)
+    words += " --temporal --confidence error.raw"
+    yield Trial(correct("the same, `--temporal --confidence`", words), frames=count, rounds=1)
 
     words = f"--mask mask.png --preset realtime {RAW}"
     as_raw = correct("raw", f"target.raw -o out.raw {words}")
@@ -123,7 +160,16 @@ def commands(folder: Path) -> Iterator[Trial]:
     yield Trial(command("`bench`, one case", "bench case"), rounds=1)
     yield Trial(command("`accuracy`, one case", "accuracy case --force"), rounds=1)
 
-    needs = None if extras.installed("sim") else extras.install_command("sim")
+    needs = _lacking("learned")
+    lanczos = command("Lanczos", "enlarge truth.png -o out.png --method lanczos --force")
+    enlarge = command("`enlarge`, one PNG, ×2", "enlarge truth.png -o out.png --force")
+    yield Trial(enlarge, lanczos, rounds=1, needs=needs)
+    fill = correct("one PNG, `tir-fill`", "truth.png --mask mask.png --model tir-fill -o out.png")
+    yield Trial(fill, script, rounds=1, needs=needs)
+    train = command("`train rlka`, 20 steps", "train rlka video.tif --steps 20 -o rlka.safetensors")
+    yield Trial(train, rounds=1, needs=needs)
+
+    needs = _lacking("sim")
     yield Trial(correct("one PNG, `realtime` on `rtl`", f"{one} --preset realtime --engine rtl"), needs=needs)
     yield Trial(command("`export`", "export -o core --force"), rounds=1, needs=needs)
 
@@ -141,6 +187,10 @@ def _detecting(folder: Path, street: Case, command: Callable[[str, str], Process
     ):
         detect = command(f"`detect`, {name}, {frames} frames", f"detect {words} -o found.png --force")
         yield Trial(detect, frames=frames, rounds=1)
+
+
+def _lacking(extra: str) -> str | None:
+    return None if extras.installed(extra) else extras.install_command(extra)
 
 
 def _repair(name: str, case: Case, **options: Any) -> Call:

@@ -60,7 +60,7 @@ class Process:
         done = subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True)
         if done.returncode:
             cause = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
-            raise PrismError(f"{self.name}: failed ({cause})")
+            raise PrismError(f"failed: {cause}")
         seconds, peak = map(float, done.stdout.split())
         return Reading(seconds, peak * _RSS_BYTES / 1e6)
 

@@ -1,5 +1,6 @@
 """Gain and offset on disk: an NPZ archive of ``version``, ``gain`` and ``offset``."""
 
+from collections.abc import Callable
 from pathlib import Path
 from zipfile import is_zipfile
 
@@ -12,9 +13,18 @@ from prism.files.frames import only_frame
 from prism.files.stack import Layout, reading, size_of
 
 VERSION = 1
+MAX_HELD_PIXELS = 1 << 23  # larger maps are read for each frame, and take no memory during its repair
 
 
-def read_calibration(path: Path, shape: tuple[int, int]) -> Calibration:
+def read_calibration(path: Path, shape: tuple[int, int]) -> Callable[[np.ndarray], np.ndarray]:
+    """The function that calibrates a frame."""
+    calibration = _read(path, shape)
+    if calibration.gain.size <= MAX_HELD_PIXELS:
+        return calibration.apply
+    return lambda frame: _read(path, shape).apply(frame)
+
+
+def _read(path: Path, shape: tuple[int, int]) -> Calibration:
     maps = []
     with reading(path, "is not a calibration from `prism detect`"):
         with path.open("rb") as file:
