@@ -23,7 +23,7 @@ WIDENING = 2  # pixels around anything that has changed, which are not carried e
 CUT, GAIN_JUMP = 0.5, 1.08  # of the contrast: what registration may leave unexplained, and its change
 COARSE = 2.0  # the blur under which both are judged
 ZOOM = 1.2  # beyond this the mosaic is resampled to the frame's scale
-SLACK = 16  # pixels by which the window may wander in the mosaic before that is moved
+SLACK = 8  # pixels of the mosaic around the window, at least
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class Mosaic:
     @classmethod
     def blank(cls, bands: Sequence[tuple[np.ndarray, np.ndarray]]) -> "Mosaic":
         height, width = bands[0][0].shape
-        side = int(ZOOM * np.hypot(height, width)) + 2 * SLACK
-        planes = np.zeros((len(bands), side, side), np.float32)
-        centred = translation((side - width) // 2, (side - height) // 2)
+        border = min(height, width) // 4 + SLACK  # a square can turn freely within that
+        planes = np.zeros((len(bands), height + 2 * border, width + 2 * border), np.float32)
+        centred = translation(border, border)
         return cls([unit_scale(*band) for band in bands], planes, planes, planes[0], centred, np.eye(3))
 
     def seen(self, from_frame: np.ndarray, shape: tuple[int, ...], sharp: bool = False) -> list[Plane]:
@@ -193,14 +193,17 @@ def _tolerance(now: Plane, before: Plane) -> np.ndarray:
 
 
 def _centred(mosaic: Mosaic, shape: tuple[int, ...]) -> Mosaic:
-    """The mosaic with the window in its middle: moved by whole pixels, or resampled after a long zoom."""
-    side, middle = mosaic.doubt.shape, np.array([shape[1] // 2, shape[0] // 2, 1])
+    """The mosaic with the window inside it: moved by whole pixels, or if that will not do, resampled."""
+    side = mosaic.doubt.shape
+    size, window = np.array(side[::-1]), np.array(shape[::-1])
+    corners = (
+        np.column_stack([[(0, 0), (0, 1), (1, 0), (1, 1)] * window, np.ones(4)]) @ mosaic.from_frame.T
+    )[:, :2]
     stretches = np.linalg.svd(mosaic.from_frame[:2, :2], compute_uv=False)
-    astray = np.rint((mosaic.from_frame @ middle)[:2] - side[0] // 2)
-    if stretches[0] > ZOOM or stretches[1] < 1 / ZOOM:
-        to_old = mosaic.from_frame @ translation(*(middle[:2] - side[0] // 2))
-    elif np.abs(astray).max() > SLACK:
-        to_old = translation(*astray)
+    if stretches[0] > ZOOM or stretches[1] < 1 / ZOOM or (np.ptp(corners, axis=0) > size - 2).any():
+        to_old = mosaic.from_frame @ translation(*(window - size) // 2)
+    elif (corners < 0).any() or (corners > size).any():
+        to_old = translation(*np.rint(corners.mean(0) - size / 2))
     else:
         return mosaic
     return replace(

@@ -51,8 +51,9 @@ def flicker(fills, mask):
         (Shot(0, -3.7j), False, "fixed"),
         (Shot(0, -2.6 + 1.1j, turn=0.4), True, "golden"),
         (Shot(0, 13.5), True, "fixed"),
+        (Shot(0, 1.5j, turn=2), True, "fixed"),
     ],
-    ids=["slow", "no_reference", "turning", "fast"],
+    ids=["slow", "no_reference", "turning", "fast", "rolling"],
 )
 def test_a_pan_carries_what_was_measured_into_the_cluster(case, shot, guided, engine):
     frames = frames_of(case, shot.crossing(case.mask))
@@ -68,6 +69,14 @@ def test_carried_pixels_are_no_blurrier_after_many_frames(case):
     fills = repairs(frames, FOLLOWING)
     early, late = (score(frames[at].truth, fills[at], case.mask) for at in (19, -1))
     assert late.detail > early.detail - 0.01 > 0.9 and late.psnr > early.psnr - 1
+
+
+def test_a_long_thin_cluster_keeps_a_history_of_its_own_shape():
+    mask = np.zeros((40, 1500), bool)
+    mask[16:24, 20:-20] = True
+    corrector = prism.Corrector(mask, preset=FOLLOWING, temporal=True)
+    corrector(np.random.default_rng(0).random(mask.shape))
+    assert len(pickle.dumps(corrector)) < 80 * mask.size
 
 
 def test_a_reference_of_noise_does_not_mislead_the_motion(case):
