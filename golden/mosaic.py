@@ -20,6 +20,7 @@ UPDATE = 0.3  # a new measurement's share in a pixel that was measured before
 FORGET = 0.25  # and its share in that pixel's doubt, which rises at once
 TOLERANCE, NOISE_TOLERANCE, EDGE_TOLERANCE = 5.0, 3.0, 0.5  # units, standard deviations, and pixels of shift
 WIDENING = 2  # pixels around anything that has changed, which are not carried either
+SLIVER = 2  # pixels
 CUT, GAIN_JUMP = 0.5, 1.08  # of the contrast: what registration may leave unexplained, and its change
 COARSE = 2.0  # the blur under which both are judged
 ZOOM = 1.2  # beyond this the mosaic is resampled to the frame's scale
@@ -73,7 +74,10 @@ class Sighting:
         changed = doubt > self._tolerances[0] ** 2
         for change, tolerance in zip(self._changes[1:], self._tolerances[1:], strict=True):
             changed |= blur(np.abs(change) / tolerance, 1) > 1
-        self.carried = hole & self._before[0].valid & ~grow(changed, WIDENING)
+        carried = hole & self._before[0].valid & ~grow(changed, WIDENING)
+        # Beside the rim, this frame's own pixels say more than an old measurement. So no sliver is carried.
+        deep = hole & ~grow(~hole, SLIVER)
+        self.carried = carried & (grow(carried & deep, 2 * SLIVER) | ~grow(deep & ~carried, 4 * SLIVER))
         zero, gain = self._mosaic.scales[0]
         self.values = zero + self._before[0].values[self.carried].astype(float) / gain
         # A pixel that was measured only once has no doubt of its own, so the typical change stands in.
