@@ -134,7 +134,7 @@ def test_a_git_url_and_the_demos_advice_give_all_three_engines_beside_a_users_ow
 @pytest.mark.parametrize("extra", extras.MODULES)
 def test_each_extra_runs_the_demo_from_an_installation_that_it_never_writes_to(fresh, wheel, extra):
     fresh.install(f"{wheel}[{extra}]")
-    run(fresh.python, "-Bc", f"import {', '.join(extras.MODULES[extra])}")
+    run(fresh.python, "-Bc", f"from prism.common.extras import require; require({extra!r}, 'this')")
     before = sorted(fresh.folder.rglob("*"))
     # Permissions do not bind root, so the files are compared too.
     run("chmod", "-R", "a-w", fresh.folder)

@@ -17,11 +17,17 @@ MAX_HELD_PIXELS = 1 << 23  # larger maps are read for each frame, and take no me
 
 
 def read_calibration(path: Path, shape: tuple[int, int]) -> Callable[[np.ndarray], np.ndarray]:
-    """The function that calibrates a frame."""
+    """The function that calibrates a frame, and may overwrite it."""
     calibration = _read(path, shape)
     if calibration.gain.size <= MAX_HELD_PIXELS:
         return calibration.apply
-    return lambda frame: _read(path, shape).apply(frame)
+
+    def in_place(frame: np.ndarray) -> np.ndarray:
+        frame = np.require(frame, requirements="W")  # its reader still holds it, so it is used again
+        frame[...] = _read(path, shape).apply(frame)
+        return frame
+
+    return in_place
 
 
 def _read(path: Path, shape: tuple[int, int]) -> Calibration:
