@@ -15,6 +15,7 @@ from typing import Any
 
 from prism.common.errors import PrismError
 from prism.constraints import tools, xilinx
+from prism.constraints.floorplan import place_blocks
 from prism.constraints.ram_registers import fold_ram_registers
 from prism.constraints.targets import Target, find_target
 
@@ -95,7 +96,12 @@ def build(
         return Result(
             part.part, {name: Usage(*pair) for name, pair in counts.items()}, None, None, [], versions
         )
-    unregistered = _synthesise(verilog, top, part, folder)
+    netlist = _synthesise(verilog, top, part, folder)
+    unregistered = fold_ram_registers(netlist["modules"][top])
+    if route:
+        progress("choosing sites for the block RAMs and multipliers")
+        place_blocks(netlist["modules"][top], part.chip, seed)
+    (folder / "netlist.json").write_text(json.dumps(netlist))
 
     progress("placing and routing" if route else "packing")
     tools.run(
@@ -121,7 +127,7 @@ def build(
     return Result(part.part, resources, fmax, critical_path, unregistered, versions, bitstream)
 
 
-def _synthesise(verilog: str, top: str, part: Target, folder: Path) -> list[str]:
+def _synthesise(verilog: str, top: str, part: Target, folder: Path) -> dict[str, Any]:
     # A product that is already a sum of partial products no longer looks like one for a DSP slice.
     in_logic = [
         f"{step} {top}.{block} {top}.*.{block}"
@@ -131,11 +137,7 @@ def _synthesise(verilog: str, top: str, part: Target, folder: Path) -> list[str]
     tools.yosys(
         verilog, top, folder, *in_logic, f"synth_ecp5 -top {top} {SYNTHESIS_OPTIONS} -json netlist.json"
     )
-    path = folder / "netlist.json"
-    netlist = json.loads(path.read_text())
-    unregistered = fold_ram_registers(netlist["modules"][top])
-    path.write_text(json.dumps(netlist))
-    return unregistered
+    return json.loads((folder / "netlist.json").read_text())
 
 
 def _pin_options(part: Target, folder: Path) -> list[str]:

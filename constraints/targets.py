@@ -23,6 +23,11 @@ class Target:
     logic_multipliers: tuple[str, ...] = ()  # blocks that multiply in LUTs, for want of DSP slices
     pins: Mapping[str, str] = field(default_factory=dict)  # of a board, all 3.3 V; a bitstream needs them
 
+    @property
+    def chip(self) -> str:
+        """The order code without its speed grade and package."""
+        return self.part.rpartition("-")[0]
+
 
 TARGETS = {
     "ecp5-85f": Target("LFE5U-85F-8BG554C", "core", 90, "85k", "CABGA554"),
