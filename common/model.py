@@ -69,7 +69,7 @@ class Model:
     align: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Settings], tuple[int, int]]
     views: Callable[[Job, Settings], tuple[list[Job], Merge]]
     blend: Blend
-    follow: Callable[..., Any]  # golden.mosaic.Sighting, which is the host's work in every engine
+    follow: Callable[..., Any]  # golden.sighting.Sighting, which is the host's work in every engine
     stages: Mapping[Stage, Callable[[Sequence[Layer], Step, Settings], None]]
 
     def layers(self, job: Job) -> list[Layer]:

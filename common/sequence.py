@@ -1,12 +1,13 @@
 """The way of a cluster through a sequence of frames: what is kept of one, and how the next uses it."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from prism.common.frame import Band, as_pixels, cut_out, filled
+from prism.common.frame import Band, Cutout, as_pixels, cut_out, filled
+from prism.common.layer import VOID
 from prism.common.matches import Matches
 from prism.common.model import Model, Picture
 from prism.common.plan import Cluster, can_guide
@@ -22,7 +23,7 @@ class Past:
     matches: Sequence[Matches] = ()  # for each view
     picture: Picture | None = None
     mosaic: Any = None  # of what was measured, if motion is followed
-    carried_error: np.ndarray | None = field(default=None, repr=False)  # NaN where nothing was carried
+    carried_error: np.ndarray | None = None  # NaN where nothing was carried
 
 
 Pasts = dict[tuple[int, Hashable], Past]  # by band and by the name of the cluster
@@ -53,24 +54,32 @@ def next_frame(
         elif last is not None:
             last = Picture(*map(sighting.moved, last))
 
-    picture, missing = None, hole & ~carried
-    if missing.any():
+    picture = None
+    if (hole & ~carried).any():
         cutout = cut_out(cluster, target, reference, model, settings, carried if carried.any() else None)
         window, matches = filled(cutout.job, model, settings, keys, matches)
         cutout.paste(window)
-        # The hardware sees the witnesses as the engine holds them, not as they came.
-        picture = Picture(pixels.copy(), cutout.job.guide, np.zeros(hole.shape, int))
-        places = pixels_of(witnesses(hole, known))
-        picture.target[places] = cutout.restore(cutout.job.value[places].ravel()).reshape(places[0].shape)
-        if last is not None and places[0].size:
-            picture = model.blend(picture, last, missing, places, cutout.scale, settings)
-            pixels[missing] = as_pixels(picture.target[missing], pixels.dtype)
-        picture = picture._replace(
-            target=np.where(known | hole, picture.target, float(cutout.scale.centre)).astype(float)
-        )
+        picture = _steadied(cutout, witnesses(hole, known), last, model, settings)
     if sighting is None:
         return Past(matches, picture)
     return Past(matches, picture, sighting.mosaic(pixels), sighting.error)
+
+
+def _steadied(
+    cutout: Cutout, tiles: np.ndarray, last: Picture | None, model: Model, settings: Settings
+) -> Picture:
+    """Blends the pasted fill with the last one, and gives the picture to keep."""
+    pixels, job, places = cutout.pixels, cutout.job, pixels_of(tiles)
+    picture, hole = Picture(pixels.copy(), job.guide, np.zeros(pixels.shape, int)), job.levels[0].hole
+    # The hardware sees the witnesses as the engine holds them, not as they came.
+    picture.target[places] = cutout.restore(job.value[places].ravel()).reshape(places[0].shape)
+    if last is not None and len(tiles):
+        picture = model.blend(picture, last, hole, places, cutout.scale, settings)
+        pixels[hole] = as_pixels(picture.target[hole], pixels.dtype)
+    # Another cluster's pixels must not be moved into this one.
+    return picture._replace(
+        target=np.where(job.flags & VOID, cutout.scale.centre, picture.target.astype(float))
+    )
 
 
 def _for_video(cluster: Cluster, settings: Settings) -> Cluster:

@@ -29,7 +29,7 @@ def views(job: Job, settings: Settings) -> tuple[list[Job], Merge]:
 
 
 def follow(*arguments: Any) -> Any:
-    from prism.golden.mosaic import Sighting  # likewise
+    from prism.golden.sighting import Sighting  # likewise
 
     return Sighting(*arguments)
 
