@@ -55,6 +55,30 @@ def test_a_stored_plan_of_version_1_opens_whole():
     assert (plan.seed, plan.settings.sweeps, plan.settings.passes) == (3, 5, (8, 6, 4))
 
 
+def test_a_stored_plan_of_version_2_opens_whole():
+    """Likewise, for the release that brought temporal plans."""
+    plan = CorePlan.from_bytes((Path(__file__).parent / "version-2.plan").read_bytes())
+    assert plan.temporal and plan.settings.video_share == 0.25
+    assert [task.cluster.box for task in plan.tasks] == [(10, 12, 10, 12)]
+
+
+def test_a_temporal_plan_is_for_the_same_build_and_has_the_later_version(dead):
+    still, video = (
+        read_header(CorePlan.from_masks(dead, prism.Settings(), temporal=each).to_bytes())
+        for each in (False, True)
+    )
+    assert (still["version"], video["version"]) == (1, 2) and still["build"] == video["build"]
+    assert fingerprint(prism.Settings(video_share=1)) != video["build"]
+    with pytest.raises(PrismError, match="no host"):
+        CorePlan.from_masks(dead, prism.Settings(follow_motion=True), temporal=True)
+
+
+def test_more_history_than_the_core_keeps_is_refused(dead, monkeypatch):
+    monkeypatch.setattr(plan_words, "HISTORY_BITS", 10)
+    with pytest.raises(PrismError, match="words of history"):
+        CorePlan.from_masks(dead, prism.Settings(), temporal=True).to_bytes()
+
+
 def test_the_key_follows_the_detector_and_the_fingerprint_the_build(dead):
     settings = prism.Settings()
     first, second = (
