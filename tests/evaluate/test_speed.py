@@ -21,6 +21,7 @@ class Scripted:
 
 def test_a_race_keeps_each_runners_least_time(monkeypatch):
     monkeypatch.setattr(stopwatch, "MOST_ROUNDS", 3)
+    monkeypatch.setattr(stopwatch, "SECONDS", 100)
     assert race([Scripted("a", 9, 2, 3), Scripted("b", 4, 6, 5)]) == [(2, 5.0), (4, 5.0)]
 
 

@@ -64,7 +64,12 @@ def _cells(trial: speed.Trial) -> list[str]:
         return _figures(race([trial.ours], trial.rounds)[0], trial.frames)
     ours, theirs = race([trial.ours, trial.peer], trial.rounds)
     ratio = theirs.seconds / ours.seconds
-    return [*_figures(ours, trial.frames), trial.peer.name, *_figures(theirs), f"{ratio:.{1 + (ratio < 2)}f}"]
+    return [
+        *_figures(ours, trial.frames),
+        trial.peer.name,
+        *_figures(theirs),
+        f"{ratio:.{1 + (ratio < 2) + (ratio < 0.02)}f}",
+    ]
 
 
 def _figures(reading: Reading, frames: int = 0) -> list[str]:

@@ -166,7 +166,7 @@ def commands(folder: Path) -> Iterator[Trial]:
     yield Trial(enlarge, lanczos, rounds=1, needs=needs)
     fill = correct("one PNG, `tir-fill`", "truth.png --mask mask.png --model tir-fill -o out.png")
     yield Trial(fill, script, rounds=1, needs=needs)
-    train = command("`train rlka`, 20 steps", "train rlka video.tif --steps 20 -o rlka.safetensors")
+    train = command("`train rlka`, 10 steps", "train rlka video.tif --steps 10 -o rlka.safetensors")
     yield Trial(train, rounds=1, needs=needs)
 
     needs = _lacking("sim")

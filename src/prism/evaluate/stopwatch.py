@@ -11,7 +11,7 @@ from typing import NamedTuple
 from prism.common.errors import PrismError
 from prism.evaluate import memory
 
-SECONDS, MOST_ROUNDS = 1.5, 20  # a race goes on until either is reached
+SECONDS, MOST_ROUNDS = 1.2, 20  # further rounds are run as long as both allow
 
 # A child's peak memory starts from its parent's, so a small process stands between the two.
 _LAUNCHER = """
@@ -37,13 +37,18 @@ class Call:
     work: Callable[[], object]
 
     def read(self, weigh: bool) -> Reading:
-        if weigh and memory.measurable():
+        seconds = []
+
+        def timed() -> None:
             start = time.perf_counter()
-            megabytes = memory.peak_megabytes(self.work)
-            return Reading(time.perf_counter() - start, megabytes)
-        start = time.perf_counter()
-        self.work()
-        return Reading(time.perf_counter() - start)
+            self.work()
+            seconds.append(time.perf_counter() - start)
+
+        if weigh and memory.measurable():
+            megabytes = memory.peak_megabytes(timed)
+            return Reading(seconds[0], megabytes)
+        timed()
+        return Reading(seconds[0])
 
 
 @dataclass(frozen=True)
@@ -67,9 +72,9 @@ class Process:
 
 def race(runners: Sequence[Call | Process], rounds: int = 2) -> list[Reading]:
     """Each one's least time over at least so many rounds, and its memory in the last of those."""
-    start = time.perf_counter()
     readings = [[runner.read(weigh=left == 1) for runner in runners] for left in range(rounds, 0, -1)]
-    while len(readings) < MOST_ROUNDS and time.perf_counter() - start < SECONDS:
+    affordable = int(SECONDS / sum(reading.seconds for reading in readings[-1]))
+    for _ in range(min(affordable, MOST_ROUNDS - rounds)):
         readings.append([runner.read(weigh=False) for runner in runners])
     return [
         Reading(min(reading.seconds for reading in own), own[rounds - 1].megabytes)
