@@ -81,7 +81,7 @@ class Run:
 
 
 def model_of(engine: str) -> Model:
-    # Imported late, so that the golden engine never waits for numba.
+    # Imported late, so that the golden engine waits for numba only if it needs priors.
     if engine == "golden":
         from prism.golden.model import GOLDEN
 
