@@ -55,11 +55,12 @@ def fill(network: TirFill, frame: np.ndarray, unknown: np.ndarray, box: tuple[in
 
     # The mean over the window as it is, mirrored, and both in negative, as the network was trained.
     turns = [(sign, direction) for sign in (1, -1) for direction in (1, -1)]
-    correction = np.zeros_like(smooth)
-    for sign, direction in turns:
-        view = view_of(sign * smooth[:, ::direction], hole[:, ::direction])
-        with torch.inference_mode():
-            planes = torch.from_numpy(view.planes[None]).to(next(network.parameters()).device)
-            change = (network(planes).refined[0, 0] - planes[0, 0]).cpu().numpy()
-        correction += sign * view.unit * change[:, ::direction]
-    return (smooth + correction / len(turns))[tuple(kept)]
+    views = [view_of(sign * smooth[:, ::direction], hole[:, ::direction]) for sign, direction in turns]
+    planes = torch.from_numpy(np.stack([view.planes for view in views])).to(next(network.parameters()).device)
+    with torch.inference_mode():
+        changes = (network(planes).refined - planes[:, :1])[:, 0].cpu().numpy()
+    corrections = [
+        sign * view.unit * change[:, ::direction]
+        for (sign, direction), view, change in zip(turns, views, changes, strict=True)
+    ]
+    return (smooth + np.mean(corrections, 0))[tuple(kept)]

@@ -23,7 +23,7 @@ DrawCluster = Callable[[Random, int], np.ndarray]  # a cluster in its bounding b
 
 ZOOMED, MAX_ZOOM = 0.4, 1.8  # this share of the samples is shrunk first, to stand for sharper cameras
 VALIDATION_SIDE = 256
-VALIDATION_HOLES = 3  # in each frame
+VALIDATION_HOLES = 2  # in each frame
 EDGE_WEIGHT = 3.0  # edges are rare, and with less weight few predictions would pass the threshold
 
 

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from prism import models
+from prism.common import extras
 from prism.common.errors import PrismError
 from prism.learned import enlarging
 from prism.learned.catalogue import ENLARGERS
 from prism.learned.upsamplers import FILTERS
 
 METHODS = (*FILTERS, *ENLARGERS)
-DEFAULTS = {2: "fusionnet", 4: "rlka"}  # for each scale, what measures best; see docs/learned.md
+DEFAULTS = {2: "rlka", 4: "rlka"}  # for each scale, what measures best; see docs/learned.md
 
 
 class Enlargement(NamedTuple):
@@ -26,7 +27,7 @@ class Enlargement(NamedTuple):
 def choose(method: str | None, scale: int | None, weights: Path | None = None) -> Enlargement:
     """What is left open follows from the weights, if there are any, or else is the default."""
     if weights:
-        models.require("--weights")
+        extras.require("learned", "--weights")
         from prism.files.weights import read_weights
 
         design = read_weights(weights).design
@@ -37,5 +38,5 @@ def choose(method: str | None, scale: int | None, weights: Path | None = None) -
     method = method or DEFAULTS[scale]
     if method in FILTERS:
         return Enlargement(method, scale, partial(enlarging.by_filter, method, scale))
-    models.require(method, " (--method lanczos works without it)")
+    extras.require("learned", f"{method}, unlike --method lanczos,")
     return Enlargement(method, scale, partial(enlarging.by_network, models.load(method, scale, weights)))

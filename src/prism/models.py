@@ -2,26 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from prism.common import extras
 from prism.common.errors import PrismError
 from prism.learned.catalogue import shipped
 
 if TYPE_CHECKING:
     from prism.files.weights import Weights
-
-INSTALL = 'pip install "PATH/TO/prism-fpga[learned]"'
-
-
-def installed() -> bool:
-    return all(find_spec(name) for name in ("torch", "safetensors", "huggingface_hub", "lpips"))
-
-
-def require(purpose: str, alternative: str = "") -> None:
-    if not installed():
-        raise PrismError(f"{purpose} needs the learned extra: {INSTALL}{alternative}")
 
 
 @contextmanager
@@ -41,7 +30,7 @@ def network_of(weights: "Weights", path: Path) -> Any:
 
 def load(model: str, scale: int, path: Path | None = None) -> Any:
     """The network with the shipped weights, or with those in a file, which must be for the same job."""
-    require(model)
+    extras.require("learned", model)
     from prism.files.weights import read_weights
 
     path = path or shipped(model, scale)

@@ -23,6 +23,7 @@ COMMANDS = {
     "export": "write the video core as Verilog, with a C header and a bench",
     "sweep": "tabulate score, cycles, resources and clock over the word lengths",
     "synth": "synthesise, place and route the hardware",
+    "enlarge": "enlarge frames two or four times",
     "train": "train a learned model on your own frames",
 }
 

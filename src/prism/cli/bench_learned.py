@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from prism import enlargers, models
+from prism import enlargers
+from prism.common import extras
 from prism.common.errors import PrismError
 from prism.evaluate import enlargement
 from prism.evaluate.cases import SMALLEST_FRAME
@@ -43,7 +44,7 @@ def judge(arguments: argparse.Namespace) -> "Judge | None":
         if arguments.backbones:
             raise PrismError("--backbones needs --perceptual")
         return None
-    models.require("--perceptual")
+    extras.require("learned", "--perceptual")
     from prism.evaluate.perceptual import Judge
 
     return Judge(arguments.backbones)
@@ -59,7 +60,9 @@ def score_enlargers(arguments: argparse.Namespace) -> Record:
 
     scale = arguments.enlarge
     networks = [name for name in ENLARGERS if scale in SCALES[name]]
-    absent = {} if models.installed() else {", ".join(networks): f"need the learned extra: {models.INSTALL}"}
+    absent = {}
+    if not extras.installed("learned"):
+        absent[", ".join(networks)] = f"need the learned extra: {extras.install_command('learned')}"
     methods = {name: enlargers.choose(name, scale) for name in (*FILTERS, *([] if absent else networks))}
     if arguments.weights:
         own = enlargers.choose(None, scale, arguments.weights)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from prism import models
+from prism.common import extras
 from prism.common.errors import PrismError
 from prism.learned.catalogue import TIR_FILL
 
@@ -40,7 +41,7 @@ def check_model(arguments: argparse.Namespace) -> None:
     for name in _PRISMS_OWN:
         if getattr(arguments, name, None) != arguments.default_of(name):
             raise PrismError(f"--{name.replace('_', '-')} is for PRISM, so it does not go with --model")
-    models.require(arguments.model)
+    extras.require("learned", arguments.model)
 
 
 def learned_corrector(

@@ -17,6 +17,7 @@ from tqdm import tqdm
 from prism import models
 from prism.cli import file_options
 from prism.cli.streaming import progress_bar
+from prism.common import extras
 from prism.common.errors import PrismError
 from prism.files import assorted
 from prism.files.output import check_outputs, staged
@@ -64,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise PrismError(f"--steps must be 1 or more, and --seed from 0 to {2**32 - 1}")
     if arguments.out.is_dir():
         raise PrismError(f"{arguments.out}: is a folder; name a file, such as mine.safetensors")
-    models.require("prism train")
+    extras.require("learned", "prism train")
     from prism.files.weights import Weights, write_weights
     from prism.learned.networks import arrays_of
 
@@ -108,7 +109,7 @@ _NOT_BEGUN = {"seconds": 0.0, "processor_seconds": 0.0, "curve": ()}
 
 
 def _is_curve(path: Path) -> bool:
-    return path.suffix == ".png" and any(path.with_suffix(each).exists() for each in ("", ".checkpoint"))
+    return path.suffix == ".png" and any(path.with_suffix(each).is_file() for each in ("", ".checkpoint"))
 
 
 def _split(frames: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:

@@ -11,13 +11,14 @@ import numpy as np
 
 import prism
 from prism import models
+from prism.common import extras
 from prism.common.ablations import HUANG
 from prism.common.settings import Settings
 from prism.evaluate import rivals
 from prism.evaluate.cases import Case, CaseFiles
 from prism.evaluate.references import USELESS, useless_reference
 from prism.evaluate.scene import dual_band_scene
-from prism.learned.catalogue import TIR_FILL, shipped
+from prism.learned.catalogue import TIR_FILL
 
 # The kinds of row.
 OURS, LIBRARY, READING, ABLATION, REFERENCE = "prism", "library", "reading", "ablation", "reference"
@@ -95,11 +96,8 @@ def rival_methods(*, slow: bool, eight_bit: bool, seed: int = 0) -> tuple[list[M
 
 def learned_methods(weights: Path | None) -> tuple[list[Method], dict[str, str]]:
     """TIR-Fill with the shipped weights and with any of the user's, or else the reason why not."""
-    if not (weights or models.installed()):
-        return [], {TIR_FILL_NAME: f"needs the learned extra: {models.INSTALL}"}
-
-    if not shipped(TIR_FILL, 1).is_file():
-        return [], {TIR_FILL_NAME: "its weights are missing"}
+    if not (weights or extras.installed("learned")):
+        return [], {TIR_FILL_NAME: f"needs the learned extra: {extras.install_command('learned')}"}
 
     def method(name: str, path: Path | None) -> Method:
         network = models.load(TIR_FILL, 1, path)
