@@ -10,6 +10,7 @@ from prism.fixed_point.formats import HISTORY_FRACTION, is_counts
 from prism.golden import blend as golden
 
 WITNESS_BITS = (method.WITNESSES * TILE * TILE).bit_length() - 1  # from a sum over the witnesses to a mean
+ONE_COUNT = 1 << HISTORY_FRACTION
 
 
 def blend(
@@ -26,7 +27,7 @@ def blend(
     change, guide_change = target - before, np.abs(now.guide - last.guide).astype(np.int64)
     drift, unrest, noise = testimony(change[witnesses] >> HISTORY_FRACTION)
     surprise = change[hole] - drift
-    in_target = np.abs(surprise) + method.UNREST_WEIGHT * unrest - noise
+    in_target = np.abs(surprise) + method.UNREST_WEIGHT * unrest - noise - ONE_COUNT
     in_guide = guide_change[hole] - (method.GUIDE_NOISE * guide_change[witnesses].sum() >> WITNESS_BITS)
     most, steps = np.array(limits(settings)).T[..., None]
     calm = ((in_target < scale.spread * most) & (in_guide < steps)).sum(0)

@@ -17,6 +17,7 @@ def blend(
     change, guide_change = now.target - last.target, np.abs(now.guide - last.guide)
     drift, unrest, noise = testimony(change[witnesses])
     surprise = change[hole] - drift
+    noise += now.target.dtype.kind != "f"  # a fill is rounded to whole counts, however quiet the scene
     in_target = (np.abs(surprise) + method.UNREST_WEIGHT * unrest - noise) * method.SPAN / scale.spread
     in_guide = guide_change[hole] - method.GUIDE_NOISE * guide_change[witnesses].mean()
     evidence = np.maximum(in_target / method.CALM, in_guide / method.GUIDE_CALM)

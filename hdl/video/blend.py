@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from prism.common import constants as method
 from prism.common.level import TILE
 from prism.common.settings import Settings
-from prism.fixed_point.blend import WITNESS_BITS, limits
+from prism.fixed_point.blend import ONE_COUNT, WITNESS_BITS, limits
 from prism.fixed_point.formats import HISTORY_FRACTION
 from prism.hdl.arithmetic import round_off
 from prism.hdl.layouts import assign
@@ -68,9 +68,12 @@ class Witnesses(wiring.Component):
         # The sums hold still from here, so only `valid` needs to keep step.
         shift = WITNESS_BITS - HISTORY_FRACTION
         p.step(excess=between_tiles - between_pixels.shift_right((TILE - 1).bit_length()))
-        p.step(unrest=Mux(p.excess < 0, 0, p.excess.as_unsigned()[shift:]))
         p.step(
-            allowance=between_pixels[shift:] - _times(p.unrest, method.UNREST_WEIGHT),
+            unrest=Mux(p.excess < 0, 0, p.excess.as_unsigned()[shift:]),
+            noise=between_pixels[shift:] + ONE_COUNT,
+        )
+        p.step(
+            allowance=p.noise - _times(p.unrest, method.UNREST_WEIGHT),
             guide_allowance=_times(guide_total, method.GUIDE_NOISE)[WITNESS_BITS:],
         )
         m.d.sync += self.drift.eq(round_off(total, shift))
