@@ -58,7 +58,7 @@ _elaborated: dict[bytes, str] = {}  # by this process, from sources that have si
 
 def build_simulator(make_component: MakeComponent, *, trace: bool = False) -> Path:
     """The executable that simulates `make_component()`. With `trace` it can write waveforms."""
-    verilog = _verilog(make_component)
+    verilog = verilog_of(make_component)
     verilator = find_verilator()
     options = [*_OPTIONS, *(["--trace-fst"] if trace else [])]
     tools = _digest(repr((verilator, version("cocotb"), options, _MAKE_VARIABLES)).encode())
@@ -88,7 +88,9 @@ def _made_once(path: Path, make: Callable[[Path], object]) -> Path:
         return in_use(path)
 
 
-def _verilog(make_component: MakeComponent) -> str:
+def verilog_of(make_component: MakeComponent) -> str:
+    """The module `top`, elaborated once for each state of the sources."""
+
     def elaborate() -> str:
         from prism.hdl.verilog import to_verilog, with_clearing_loops
 
@@ -150,48 +152,45 @@ def _compile(verilog: str, verilator: Verilator, options: list[str], runtime: Pa
     # Verilator's makefiles break on a space in a path, so they see only a temporary folder and bare names.
     with tempfile.TemporaryDirectory(prefix="prism-build-") as temporary:
         folder = Path(temporary)
-        run = partial(_run, verilator, folder)
         (folder / "design.v").write_text(verilog)
         (folder / "ports.vlt").write_text(_public_ports(verilog))
         shutil.copy(cocotb_config.share_dir / "lib" / "verilator" / "verilator.cpp", folder / "main.cpp")
         link_cocotb(folder)
-        run("verilator", *options, "ports.vlt", "design.v", "main.cpp")
+        _run(verilator, folder, "verilator", *options, "ports.vlt", "design.v", "main.cpp")
+        _make(verilator, folder, runtime, executable, *_MAKE_VARIABLES)
 
-        # Verilator's own library takes longer to compile than a small design, and is the same for all.
-        runtime.mkdir(exist_ok=True)
-        for library in runtime.glob("*.o"):
-            shutil.copy(library, folder)
-        run("make", "-f", "Vtop.mk", f"-j{os.cpu_count() or 1}", *_MAKE_VARIABLES)
-        for library in folder.glob("verilated*.o"):
-            _made_once(runtime / library.name, partial(shutil.copy, library))
-        shutil.copy(folder / TOP, executable)
+
+def _make(verilator: Verilator, folder: Path, runtime: Path, executable: Path, *variables: str) -> None:
+    # Verilator's own library takes longer to compile than a small design, and is the same for all.
+    runtime.mkdir(exist_ok=True)
+    for library in runtime.glob("*.o"):
+        shutil.copy(library, folder)
+    _run(verilator, folder, "make", "-f", "Vtop.mk", f"-j{os.cpu_count() or 1}", *variables)
+    for library in folder.glob("verilated*.o"):
+        _made_once(runtime / library.name, partial(shutil.copy, library))
+    shutil.copy(folder / TOP, executable)
 
 
 def build_standalone(make_component: MakeComponent, bench: str, *, trace: bool = False) -> Path:
     """The executable of a bench written in Verilog, which has `make_component()` as the module `top`."""
-    verilog = bench + _verilog(make_component)
+    return build_verilog(bench + verilog_of(make_component), *["--trace-fst"] * trace)
+
+
+def build_verilog(verilog: str, *more_options: str, optimise: bool = True) -> Path:
+    """The executable of a bench and all that it instantiates."""
     verilator = find_verilator()
-    options = [
-        "--binary",
-        "-o",
-        TOP,
-        "-Mdir",
-        ".",
-        "-j",
-        "0",
-        *_QUIET_AND_FAST,
-        *(["--trace-fst"] if trace else []),
-    ]
-    options += [word for variable in _MAKE_VARIABLES for word in ("-MAKEFLAGS", variable)]
+    options = ["--cc", "--exe", "--main", "--timing", "--prefix", "Vtop", "-o", TOP, "-Mdir", "."]
+    options += [*_QUIET_AND_FAST, *more_options]
+    variables = [*_MAKE_VARIABLES, *["OPT_FAST=-O0"] * (not optimise)]
+    folder = cache_folder(f"simulators/{_digest(repr((verilator, options, variables)).encode())}")
 
     def compile_into(executable: Path) -> None:
         log.info("Compiling the simulator with Verilator %s", verilator.version)
         with tempfile.TemporaryDirectory(prefix="prism-build-") as temporary:
             Path(temporary, "design.v").write_text(verilog)
             _run(verilator, Path(temporary), "verilator", *options, "design.v")
-            shutil.copy(Path(temporary, TOP), executable)
+            _make(verilator, Path(temporary), folder / "runtime", executable, *variables)
 
-    folder = in_use(cache_folder(f"simulators/{_digest(repr((verilator, options)).encode())}"))
     return _made_once(folder / _digest(verilog.encode()), compile_into)
 
 
