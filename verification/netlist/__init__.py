@@ -1,0 +1,1 @@
+"""The synthesised netlist as Verilog that simulates."""
