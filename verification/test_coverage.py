@@ -30,6 +30,7 @@ def test_every_block_is_reached_and_its_coverage_recorded(tmp_path, reports):
     )
     random = np.random.default_rng(0)
     dead = random.random((2, VIDEO.height, VIDEO.width)) < 0.003
+    dead[0, 295:465, 425:595] = False  # a stray that touched the largest cluster would make it too large
     dead[0, 300:460, 430:590] = dead[1, 30:60, 40:90] = True
     with running(executable, VIDEO, 0, f"+verilator+coverage+file+{counts}") as bench:
         Episode(bench, random, CorePlan.from_masks(dead, BRIEF), Tally()).one_frame()

@@ -68,7 +68,8 @@ def test_carried_pixels_are_no_blurrier_after_many_frames(case):
     frames = [*there_and_back, *there_and_back[-2:] * 25]
     fills = repairs(frames, FOLLOWING)
     early, late = (score(frames[at].truth, fills[at], case.mask) for at in (19, -1))
-    assert late.detail > early.detail - 0.01 > 0.9 and late.psnr > early.psnr - 1
+    assert late.detail > early.detail - 0.002 > 0.99
+    assert late.psnr > 45, "nor has the mosaic slid by more than a small part of a pixel"
 
 
 def test_a_long_thin_cluster_keeps_a_history_of_its_own_shape():

@@ -9,6 +9,7 @@ import prism
 from prism.cli import main
 from prism.common.ablations import HUANG, ablations
 from prism.evaluate.cases import load_cases
+from prism.evaluate.page import PICTURED_KINDS
 from prism.evaluate.references import USELESS
 from prism.evaluate.scene import dual_band_scene
 from prism.evaluate.scores import score
@@ -129,7 +130,9 @@ def test_the_page_works_in_a_browser(reports, report):
         assert titles.all_inner_texts() == titles_by(lambda case: case["results"][OURS]["psnr"])
         assert page.title().startswith("PRISM benchmark")
         assert page.get_by_role("columnheader", name="<b>night (1)").count() == 1
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 27
+        loaded = page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")
+        fills = sum(method["kind"] in PICTURED_KINDS for method in report["methods"].values())
+        assert loaded == [True] * len(report["cases"]) * (3 + fills)
         crops = [image.bounding_box() for image in page.locator("article").first.locator("img").all()]
         assert crops[2]["y"] == crops[3]["y"], "the truth and our fill stand side by side"
 
